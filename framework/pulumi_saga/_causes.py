@@ -26,12 +26,23 @@ class Rule(NamedTuple):
     signs: tuple[str, ...]
     """Regular expressions, any of which is enough. They are case-sensitive, so that a resource's name is no sign."""
     next: str
+    only_existing: bool = False
+    """It holds only for the update or removal of something that the state already lists."""
 
 
 def _status(code: str, reason: str) -> str:
     """An HTTP status as the common clients word it. A bare number could be a port, a line or part of an id."""
     return rf"(?i:\b{code}:? \(?(?:{reason})\b|\b(?:status ?_?(?:code)?|HTTP(?: Error)?|Error|RESPONSE)[ :=]+{code}\b)"
 
+
+# EC2's `InvalidSubnetID.NotFound` and its like are left out: they are as often about an argument as about the object.
+_NOT_FOUND = (
+    _status("404", "Not Found|Client Error"),
+    r"(?<![.\w])\w{0,40}NotFound(?:Exception)?\b",
+    r"\bNoSuch[A-Z]\w+",
+    r'\w "[^"\s]+" not found',
+)
+_VERBOSE_LOG = "`pulumi up --logtostderr --logflow -v=9 2> pulumi.log`"
 
 # fmt: off
 RULES = (
@@ -43,7 +54,8 @@ RULES = (
          (r"interrupted while (?:creating|updating|deleting|reading|importing)", r"with \d+ pending operations"),
          "Check whether the object exists, then run `pulumi refresh`, which asks about each pending create."),
     Rule("state", "The state contradicts itself",
-         (r"snapshot integrity (?:failure|error)", r"refers to (?:a )?(?:missing|unknown) (?:resource|parent|provider)"),
+         (r"snapshot integrity (?:failure|error)",
+          r"refers to (?:a )?(?:missing|unknown) (?:resource|parent|provider)"),
          "Keep a copy with `pulumi stack export --file backup.json`, then run `pulumi state repair`."),
     Rule("state", "The resource is protected",
          (r"marked for protection", r"because it is protected"),
@@ -54,9 +66,16 @@ RULES = (
     Rule("program", "The program does not describe the object it imports",
          (r"inputs to import do not match the existing resource",),
          "Run `pulumi preview --diff` and make the arguments match."),
+    Rule("program", "The object to read or import does not exist",
+         (r"resource '[^'\n]*' does not exist",),
+         "Correct its id, or the provider's account and region, then run `pulumi preview`."),
+    Rule("program", "The targets leave out a resource that is needed",
+         (r"not specified in --target list", r"Target '.{0,999}' could not be found in the stack"),
+         "Correct `--target`, or add `--target-dependents`."),
     Rule("program", "A config value is missing or has the wrong type",
          (r"[Mm]issing required configuration (?:variable|key)", r"is missing configuration values?",
-          r"Configuration '[^'\n]+' value .{0,200} is not a valid", r"missing region information", r"\bNoRegionError\b"),
+          r"Configuration '[^'\n]+' value .{0,200} is not a valid", r"missing region information",
+          r"\bNoRegionError\b"),
          "Set it with `pulumi config set KEY VALUE`, then run `pulumi preview`."),
     Rule("environment", "The stack's secrets cannot be decrypted",
          (r"incorrect passphrase", r"passphrase must be set", r"constructing secrets manager"),
@@ -120,12 +139,12 @@ RULES = (
          (r"\bClashError\b", r"was not made by this resource"),
          "If it should belong to this resource, adopt it. If not, remove it or choose another name. Then `pulumi up`."),
     Rule("state", "The object exists, but not in the state",
-         (r"(?i:already exists)", r"\b\w{0,40}[aA]lreadyExists\w*", r"\bALREADY_EXISTS\b", r"\bBucketAlreadyOwnedByYou\b",
-          r"\bInvalid\w+\.Duplicate\b", r"cannot re-use a name that is still in use"),
+         (r"(?i:already exists)", r"\b\w{0,40}[aA]lreadyExists\w*", r"\bALREADY_EXISTS\b",
+          r"\bBucketAlreadyOwnedByYou\b", r"\bInvalid\w+\.Duplicate\b", r"cannot re-use a name that is still in use"),
          "If it should belong to this stack, `pulumi import` it. If not, remove it or choose another name."),
     Rule("state", "Another tool manages the same fields",
          (r"Apply failed with \d+ conflicts?",),
-         "Leave those fields to it with `ignore_changes`, or take them over with the `pulumi.com/patchForce` annotation."),
+         "Leave those fields to it with `ignore_changes`, or take them with the `pulumi.com/patchForce` annotation."),
     Rule("program", "That field cannot change in place",
          (r"(?:field|spec) is immutable",),
          "Undo the change, or replace the resource with `pulumi up --replace <urn>`."),
@@ -139,19 +158,23 @@ RULES = (
          (r"\b(?:DependencyViolation|BucketNotEmpty|DeleteConflict|InUseSubnetCannotBeDeleted)\b",
           r"\bresourceInUseByAnotherResource\b"),
          "Remove what uses it and run the command again, or keep the object with `pulumi state delete <urn>`."),
+    Rule("state", "The state lists an object that is gone", _NOT_FOUND,
+         "Run `pulumi refresh`, then `pulumi up`. If the state still lists it, `pulumi state delete <urn>`.",
+         only_existing=True),
 
     # The network and the service.
     Rule("unknown", "A plugin stopped without saying why",
          (r"transport is closing", r"error reading from server: EOF", r"the client connection is closing",
           r"plugin .{0,200}exited prematurely", r"code = Unavailable desc = connection error"),
-         "Its last words are in the verbose log: `pulumi up --logtostderr --logflow -v=9 2> pulumi.log`."),
+         f"Its last words are in the verbose log: {_VERBOSE_LOG}."),
     Rule("environment", "The server's certificate is not trusted",
          (r"\bCERTIFICATE_VERIFY_FAILED\b", r"x509: certificate", r"self.signed certificate in"),
          "Trust the right authority (SSL_CERT_FILE), or check the proxy, then run `pulumi up`."),
     Rule("environment", "The server could not be reached",
          (r"(?i:connection refused|connection reset by peer|network is unreachable|no route to host)",
-          r"no such host", r"Name or service not known", r"Temporary failure in name resolution", r"nodename nor servname",
-          r"i/o timeout", r"TLS handshake timeout", r"cluster is unreachable", r"\bE(?:CONNREFUSED|CONNRESET|NOTFOUND)\b",
+          r"no such host", r"Name or service not known", r"Temporary failure in name resolution",
+          r"nodename nor servname", r"i/o timeout", r"TLS handshake timeout", r"cluster is unreachable",
+          r"\bE(?:CONNREFUSED|CONNRESET|NOTFOUND)\b", r"TypeError: fetch failed",
           r"\b(?:ConnectError|(?:Connect|Read)Timeout(?:Error)?|EndpointConnectionError|ProxyError)\b"),
          "Check the address, the network and any proxy, then run `pulumi up`."),
     Rule("environment", "The service is unavailable",
@@ -161,8 +184,9 @@ RULES = (
 
     # The arguments.
     Rule("program", "The arguments are not valid",
-         (r"has a problem: ", r"\bValidation(?:Error|Exception)\b", r"\bParamValidationError\b", r"\bINVALID_ARGUMENT\b",
-          r"\bInvalidParameter\w*", r"\bMalformedPolicy\w*", r"\bInvalidBucketName\b", r"is invalid: \S+: "),
+         (r"has a problem: ", r"\bValidation(?:Error|Exception)\b", r"\bParamValidationError\b",
+          r"\bINVALID_ARGUMENT\b", r"\bInvalidParameter\w*", r"\bMalformedPolicy\w*", r"\bInvalidBucketName\b",
+          r"is invalid: \S+: ", r"\bProgramError\b"),
          "Correct the arguments, then run `pulumi preview`."),
     Rule("program", "The API refused the request as invalid",
          (r"(?i:\b400:? Bad Request|\b422:? (?:Unprocessable|Validation Failed))",),
@@ -176,6 +200,8 @@ RULES = (
          (r"timeout while waiting for state", r"\bResourceNotReady\b", r"Waiter \w+ failed", r"did not stabilize",
           r"\bROLLBACK_COMPLETE\b"),
          "The reason is in the service's own events: its console page, CloudTrail or the activity log."),
+    Rule("unknown", "Something that the request names does not exist, or these credentials cannot see it", _NOT_FOUND,
+         "Check the names and ids in the arguments. `pulumi refresh --preview-only` shows whether one was deleted."),
     Rule("unknown", "A command failed, and the reason is in its own output",
          (r"exit status \d+", r"returned non-zero exit status", r"did not complete successfully: exit code"),
          "Read what it printed above the error, or run it by hand."),
@@ -188,23 +214,34 @@ RULES = (
          (r"\b(?:Attribute|Index|Key|Name|NotImplemented|Recursion|Type|UnboundLocal|ZeroDivision|Reference)Error\b",
           r"ImportError: cannot import name", r"\bNull(?:Reference|Pointer)Exception\b"),
          "Fix the line that the traceback ends on, then run `pulumi up`."),
+    Rule("unknown", "A call that the program makes failed",
+         (r"(?:[Ii]nvoke|invocation) of \S+ (?:failed|returned an error)", r"\b(?:FileNotFound|OS|Timeout|URL)Error\b",
+          r"\b(?:HTTP\w*|Client|Connection)Error\b"),
+         "Check what it looks up, on the line that the traceback ends on, and that it can be reached from here."),
+    Rule("program", "The program raised an exception",
+         (r"failed with an unhandled exception",),
+         "Fix the line that the traceback ends on, then run `pulumi preview`."),
+    Rule("unknown", "The program stopped, and only its own output can say why",
+         (r"[Pp]rogram exited with non-zero exit code: -?\d+",),
+         "Read what it printed. Code -1 or 137 means it was killed, often for lack of memory: see the system log."),
 )
 # fmt: on
 
-UNKNOWN = Diagnosis(
-    "unknown",
-    "No rule knows this message.",
-    "Read the message. The verbose log has more: `pulumi up --logtostderr --logflow -v=9 2> pulumi.log`.",
-)
+UNKNOWN = Diagnosis("unknown", "No rule knows this message.", f"If it is not enough, get more with {_VERBOSE_LOG}.")
 
 # A Python frame with the code it quotes, or a Node, Java or .NET one. Code can mention any error without raising it.
 _FRAMES = re.compile(r'^([ |]*)File "[^\n]*(?:\n\1  [^\n]*)*|^[ \t]+at \S[^\n]*', re.MULTILINE)
 
 
-def diagnose(text: str) -> Diagnosis:
-    """Says where the fix for an error belongs, given its message, its `Type: message` lines or its whole traceback."""
+def diagnose(text: str, *, existing: bool = False) -> Diagnosis:
+    """Says where the fix for an error belongs, given its message, its `Type: message` lines or its whole traceback.
+
+    `existing` says that the failed call was to update or remove something that the state lists.
+    """
     text = _FRAMES.sub("", text)
     for rule in RULES:
+        if rule.only_existing and not existing:
+            continue
         for sign in rule.signs:
             if found := re.search(sign, text):
                 return Diagnosis(rule.cause, f'{rule.meaning} ("{found[0].strip(": ")}").', rule.next)

@@ -1,0 +1,57 @@
+"""Makes a `Failure` from each kind of record that shows one."""
+
+from pulumi_saga._causes import Cause, diagnose
+from pulumi_saga._explain.answer import Failure
+from pulumi_saga._explain.records import Urn, Violation
+
+CAPTURE = (
+    "Save the next run's events with `pulumi up --yes --json > events.json`, "
+    "then run `pulumi-saga explain --events events.json`."
+)
+
+
+def logged(urn: str | None, message: str, op: str | None = None) -> Failure:
+    found = diagnose(message, existing=op in ("update", "delete", "delete-replaced"))
+    return failure(urn, message, found.cause, found.evidence, found.next)
+
+
+def violated(violation: Violation) -> Failure:
+    return failure(
+        violation.resource_urn or None,
+        violation.message.strip(),
+        "program",
+        f"The mandatory policy {violation.policy_pack_name}/{violation.policy_name} forbids it.",
+        "Change the resource to meet the policy, then run `pulumi preview`.",
+    )
+
+
+def interrupted(urn: str, op: str) -> Failure:
+    if op.startswith("creat"):
+        remedy = (
+            "Check whether the object exists. If it does not, run `pulumi refresh --clear-pending-creates`. "
+            "If it does, run `pulumi refresh` and give its id when asked."
+        )
+    else:
+        remedy = "Run `pulumi refresh`, then `pulumi up`."
+    return failure(
+        urn,
+        f"The {op} began, and its end was never recorded.",
+        "state",
+        "The run was interrupted, so the state may not show what the provider did.",
+        f"Make sure that no update is running; `pulumi cancel` releases a lock left behind. {remedy}",
+    )
+
+
+def unrecorded(urn: str | None) -> Failure:
+    return failure(
+        urn,
+        "The error's text was not recorded.",
+        "unknown",
+        "No error in the events names a cause.",
+        "Read what the run printed, standard error included. `preview --json` leaves out policy violations unless "
+        "PULUMI_ENABLE_STREAMING_JSON_PREVIEW=true is set.",
+    )
+
+
+def failure(urn: str | None, message: str, cause: Cause, evidence: str, next: str) -> Failure:
+    return Failure(urn, Urn.parse(urn).type if urn else None, message, cause, evidence, next)

@@ -1,0 +1,117 @@
+"""The rule table, on messages written for these tests in the manner of each tool. The causes are model-labelled."""
+
+import pytest
+
+from pulumi_saga._causes import RULES, diagnose
+
+CASES = {
+    "state": [
+        ("the stack is currently locked by 1 lock(s). Wait for the other process", "pulumi cancel"),
+        ("* urn:pulumi:dev::shop::a:b:C::db, interrupted while creating", "pulumi refresh"),
+        ("snapshot integrity failure; refusing to use it", "state repair"),
+        ('resource "db" cannot be deleted\nbecause it is protected.', "state unprotect <urn>"),
+        ("ClashError: Queue(name='jobs') already exists and was not made by this resource", "adopt"),
+        ("creating IAM Role (ci): StatusCode: 409, EntityAlreadyExists: ci is there", "pulumi import"),
+        ("googleapi: Error 409: The resource 'networks/main' already exists, alreadyExists", "pulumi import"),
+        ("api error InvalidGroup.Duplicate: the group web is there", "pulumi import"),
+        ('Apply failed with 2 conflicts: conflicts with "autoscaler"', "ignore_changes"),
+        ("deleting S3 Bucket (media): StatusCode: 409, api error BucketNotEmpty", "state delete"),
+    ],
+    "program": [
+        ("Duplicate resource URN 'urn:pulumi:dev::shop::a:b:C::db'; try giving it a unique name", "another name"),
+        ("inputs to import do not match the existing resource", "--diff"),
+        ("Preview failed: resource 'vpc-0abc' does not exist", "its id"),
+        ("Resource 'a' depends on 'b' which was was not specified in --target list.", "--target"),
+        ("Missing required configuration variable 'shop:domain'", "config set"),
+        ("pulumi:providers:aws resource 'default' has a problem: missing region information", "config set"),
+        ('  File "/app/__main__.py", line 3\n    def (\n        ^\nSyntaxError: invalid syntax', "line"),
+        ("index.ts(8,5): error TS2322: Type 'number' is not assignable", "line"),
+        ("./main.go:21:9: undefined: bucket", "line"),
+        ("Error: Cannot find module './network'", "line"),
+        ("creating S3 Bucket (test): StatusCode: 409, BucketAlreadyExists", "another name"),
+        ('Service "web" is invalid: spec.clusterIP: field is immutable', "--replace"),
+        ("aws:ec2/vpc:Vpc resource 'main' has a problem: expected a CIDR", "arguments"),
+        ("StatusCode: 400, MalformedPolicyDocument: a principal is wrong", "arguments"),
+        ("RefusedError: Fastly refused POST /service/x/version/1/backend: 400 Bad request: port", "argument"),
+        ("IndexError: list index out of range", "traceback"),
+        ("KeyError: 'region'", "traceback"),
+        ("TypeError: Cannot read properties of undefined (reading 'id')", "traceback"),
+        ("Program failed with an unhandled exception:\nValueError: two zones at least", "traceback"),
+    ],
+    "environment": [
+        ("getting stack configuration: incorrect passphrase", "PASSPHRASE"),
+        ("no resource plugin 'pulumi-resource-random' found in the workspace", "pulumi install"),
+        ("Program failed with an unhandled exception:\nModuleNotFoundError: No module named 'yaml'", "pulumi install"),
+        ("Error: Cannot find module '@pulumi/aws'", "pulumi install"),
+        ('exec: "helm": executable file not found in $PATH', "Install"),
+        ("OSError: [Errno 28] No space left on device", "Free"),
+        ("StatusCode: 400, api error VpcLimitExceeded: too many", "limit"),
+        ("googleapi: Error 403: Quota 'CPUS' exceeded. Limit: 8.0", "limit"),
+        ('pods "web" is forbidden: exceeded quota: team', "limit"),
+        ("GitHub: 403 Forbidden: API rate limit exceeded for this app", "limit"),
+        ("Client error '429 Too Many Requests' for url", "limit"),
+        ("googleapi: Error 403: Cloud Run API has not been used in project 12 before", "Enable"),
+        ("pulumi:providers:aws resource 'default' has a problem: No valid credential sources found.", "aws sts"),
+        ("StatusCode: 403, api error ExpiredToken: it ran out", "aws sts"),
+        ("AADSTS700082: the refresh token ran out", "az login"),
+        ("oauth2: cannot fetch token: 400 Bad Request", "gcloud auth"),
+        ("HTTPStatusError: Client error '401 Unauthorized' for url 'http://127.0.0.1/x'", "token"),
+        ("HTTPError: HTTP Error 401: Unauthorized\nKeyError: 'id'", "token"),
+        ("ClientError: An error occurred (AccessDenied) when calling the CreateRole operation", "Grant"),
+        ('status code 403, {"error":{"code":"AuthorizationFailed"}}', "Grant"),
+        ("ConnectError: [SSL: CERTIFICATE_VERIFY_FAILED] unable to get local issuer", "authority"),
+        ("dial tcp: lookup db.internal: no such host", "network"),
+        ("ConnectError: [Errno 111] Connection refused", "network"),
+        ("TypeError: fetch failed", "network"),
+        ("Server error '503 Service Unavailable' for url", "status page"),
+        ("KeyError: 'DEPLOY_TOKEN'", "Set it"),
+    ],
+    "unknown": [
+        ("rpc error: code = Unavailable desc = error reading from server: EOF", "-v=9"),
+        ("a:b:C resource 'x' has a problem: grpc: the client connection is closing", "-v=9"),
+        ('"shop/web" failed to fully initialize or become live', "kubectl logs"),
+        ("waiting for ECS Service (web): timeout while waiting for state to become 'stable'", "own events"),
+        ("Client error '404 Not Found' for url", "names and ids"),
+        ('exit status 2: running "./migrate.sh"', "by hand"),
+        ("failed with an unhandled exception:\nException: invoke of aws:ec2/getAmi:getAmi failed: none", "looks up"),
+        ("an unhandled error occurred: Program exited with non-zero exit code: -1", "memory"),
+    ],
+}
+ALL = [(text, cause, advice) for cause, cases in CASES.items() for text, advice in cases]
+
+
+@pytest.mark.parametrize(("text", "cause", "advice"), ALL)
+def test_a_message_gets_its_cause_and_advice(text, cause, advice):
+    found = diagnose(text)
+    assert found.cause == cause
+    assert advice in found.next
+    assert found.evidence.partition('("')[2].removesuffix('").') in text
+
+
+def test_every_rule_decides_some_case():
+    decided = {diagnose(text, existing=existing).next for text, _, _ in ALL for existing in (False, True)}
+    assert [rule.meaning for rule in RULES if rule.next not in decided] == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        "RuntimeError: boom",
+        "could not bind port 401 on host 10.0.0.403",
+        "creating page unauthorized-403: it did not work",
+        "updating quota-exceeded-alarm: something went wrong",
+        "Server error '500 Internal Server Error'",
+        "StatusCode: 400, api error Unheard: who knows",
+        'Traceback:\n  File "/app/x.py", line 401, in f\n    check(AccessDenied, "already exists")\nRuntimeError: boom',
+        "Error: boom\n    at handleAccessDenied (/app/AccessDenied.js:3:1)",
+    ],
+)
+def test_a_name_a_number_or_quoted_code_is_no_evidence(text):
+    assert diagnose(text).cause == "unknown"
+
+
+def test_not_found_blames_the_state_only_for_an_object_that_the_state_lists():
+    gone = "deleting Listener: ListenerNotFound: it is not there"
+    assert (diagnose(gone).cause, diagnose(gone, existing=True).cause) == ("unknown", "state")
+    assert diagnose("api error InvalidSubnetID.NotFound: subnet-1", existing=True).cause == "unknown"

@@ -1,0 +1,6 @@
+"""A Fastly account on loopback, for tests and demos."""
+
+from pulumi_saga_fastly.testing._account import Quirks
+from pulumi_saga_fastly.testing._simulator import Call, FastlySimulator
+
+__all__ = ["Call", "FastlySimulator", "Quirks"]

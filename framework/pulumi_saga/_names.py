@@ -1,0 +1,44 @@
+"""Classes by name. State holds these names and never code, so fixed code applies to existing resources."""
+
+import functools
+import pkgutil
+import sys
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from pulumi_saga._errors import ProgramError, StateError
+
+T = TypeVar("T")
+
+
+def per_class(function: Callable[[Any], T]) -> Callable[[type], T]:
+    """`functools.cache`, whose own type mypy does not accept a class for."""
+    return functools.cache(function)
+
+
+@per_class
+def name_of(cls: type) -> str:
+    """`module:Class`, by the public package that exports the class when its own module is private."""
+    if cls.__module__ == "__main__" or "<locals>" in cls.__qualname__:
+        place = "__main__.py" if cls.__module__ == "__main__" else "a function"
+        raise ProgramError(
+            f"{cls.__name__} is defined in {place}, where the provider process cannot import it. "
+            "Move it to the top level of a module beside the program, and import it from there."
+        )
+    public = cls.__module__.partition("._")[0]
+    exported = getattr(sys.modules.get(public), cls.__qualname__, None) is cls
+    return f"{public if exported else cls.__module__}:{cls.__qualname__}"
+
+
+def class_named(name: str) -> type:
+    try:
+        found = pkgutil.resolve_name(name)
+    except Exception as error:
+        module, _, cls = name.partition(":")
+        raise StateError(
+            f"The class {name} cannot be imported by {sys.executable} ({type(error).__name__}: {error}). "
+            f"Install or restore the module {module}. If the class was renamed or moved, leave `{cls} = NewName` there."
+        ) from error
+    if not isinstance(found, type):
+        raise StateError(f"{name} is no longer a class. Restore it, or make that name an alias of the new class.")
+    return found

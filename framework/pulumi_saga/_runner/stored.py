@@ -1,0 +1,68 @@
+"""Between records and the steps and results that they stand for."""
+
+from typing import Any
+
+from pulumi_saga._errors import ProgramError, StateError
+from pulumi_saga._ledger import Ledger, Record
+from pulumi_saga._names import class_named, name_of, per_class
+from pulumi_saga._shapes import Shape, shape_of, type_argument
+from pulumi_saga._step import Step
+from pulumi_saga._values import Json, canonical, from_json, to_json
+
+
+@per_class
+def result_shape(cls: type) -> Shape:
+    return shape_of(type_argument(cls, Step))
+
+
+def step_of(record: Record, fields: dict[str, Json] | None = None) -> Step[Any]:
+    shape = shape_of(class_named(record.step))
+    step: Step[Any] = shape.load(from_json(record.fields if fields is None else fields), record.key, stored=True)
+    return step
+
+
+def result_of(record: Record) -> Any:
+    return result_shape(class_named(record.step)).load(from_json(record.result), record.key, stored=True)
+
+
+def encode_result(key: str, step: Step[Any], result: object) -> Json:
+    return result_shape(type(step)).round_trip(result, f"the result of {key}")[1]
+
+
+def encode_fields(key: str, step: Step[Any]) -> dict[str, Json]:
+    fields: dict[str, Json] = shape_of(type(step)).round_trip(step, key)[1]
+    return fields
+
+
+def same(a: Json, b: Json) -> bool:
+    return canonical(a) == canonical(b)  # in Python, 1 == True
+
+
+def bring_up_to_date(ledger: Ledger) -> None:
+    """Restate every record in today's classes, so that what cannot be loaded stops the run before any change."""
+    ledger.records = {id: _upgraded(record) for id, record in ledger.records.items()}
+    ledger.log = {n: c._replace(before=c.before and _upgraded(c.before)) for n, c in ledger.log.items()}
+
+
+def _upgraded(record: Record) -> Record:
+    cls = class_named(record.step)
+    if not issubclass(cls, Step):
+        raise StateError(f"{record.step}, the class of {record.key}, is no longer a Step. Restore it.")
+
+    def upgraded(fields: dict[str, Json]) -> Any:
+        return to_json(shape_of(cls).load(cls.upgrade(from_json(fields)), record.key, stored=True), record.key)
+
+    try:
+        if record.mark != "doing":
+            result_of(record)
+        return record._replace(
+            step=name_of(cls),
+            fields=upgraded(record.fields),
+            other=None if record.other is None else upgraded(record.other),
+            children=tuple(map(_upgraded, record.children)),
+        )
+    except ProgramError as error:
+        raise StateError(
+            f"The record of {record.key} no longer fits {record.step} ({error}). "
+            f"Give new fields a default, or convert the old ones in {cls.__name__}.upgrade(fields)."
+        ) from error

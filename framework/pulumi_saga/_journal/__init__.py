@@ -1,0 +1,1 @@
+"""Ledgers that Pulumi has not saved yet."""

@@ -1,0 +1,119 @@
+"""One entry: a ledger, then the edits to it. A chunk is a snapshot, a list of edits, or the word `replied`."""
+
+import contextlib
+import threading
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from pulumi_saga._errors import JournalError
+from pulumi_saga._journal.store import Store
+from pulumi_saga._ledger import Ledger, Record
+from pulumi_saga._values import Json
+
+CREATE = "create"
+REPORT = "report"
+
+
+class Name(NamedTuple):
+    resource: str
+    """A digest of the URN and the backend."""
+    base: str
+    """The revision that the run started from, `create`, or `report` for a kept failure report."""
+    revision: str
+    """The revision that the run returns. Once state shows it, the entry has done its job."""
+
+    def __str__(self) -> str:
+        return "-".join(self)
+
+
+class About(NamedTuple):
+    urn: str
+    backend: str
+    operation: str
+    started: str
+    directory: str
+    """Where the program's modules are."""
+
+
+class Entry:
+    def __init__(self, store: Store, name: Name, passphrase: str | None) -> None:
+        """Reads the entry, if there is one of this name."""
+        from pulumi_saga._journal.cipher import Cipher  # programs and previews never need the cryptography
+
+        self.name = name
+        self.about: About | None = None
+        self.ledger: Ledger | None = None
+        self.report: Json = None
+        self.replied = False
+        self._store = store
+        self._lock = threading.Lock()
+        self._snapshot_due = True
+        self._unsent: bytes | None = None
+        with store_errors(store):
+            chunks = store.read(str(name))
+            self._cipher = Cipher(str(name), passphrase, store.default_key, chunks[0] if chunks else b"")
+        self._length = len(chunks)
+        for index, chunk in enumerate(chunks):
+            self._replay(self._cipher.open(index, chunk))
+
+    @property
+    def exists(self) -> bool:
+        return bool(self._length or self._unsent)
+
+    def follow(self, about: About, ledger: Ledger) -> None:
+        self.about, self.ledger = about, ledger
+
+    def sync(self) -> None:
+        """Make every edit so far durable. Threads that wait here share the next write."""
+        assert self.ledger
+        assert self.about
+        with self._lock:
+            self._send()
+            with self.ledger.lock:
+                edits, self.ledger.edits = self.ledger.edits, []
+                snapshot = self._snapshot_due and {"about": self.about._asdict(), "ledger": self.ledger.dump()}
+            self._snapshot_due = False
+            if snapshot or edits:
+                self.append(
+                    snapshot or [(kind, rest[0].dump()) if kind == "put" else (kind, *rest) for kind, *rest in edits]
+                )
+
+    def reply(self) -> None:
+        self.sync()
+        self.append("replied")
+
+    def append(self, data: Json) -> None:
+        self._unsent = self._cipher.seal(self._length, data)
+        self._send()
+
+    def remove(self) -> None:
+        with store_errors(self._store):
+            self._store.remove(str(self.name))
+
+    def _send(self) -> None:
+        # A chunk whose write failed is sent again as it was, since it may have arrived.
+        if self._unsent:
+            with store_errors(self._store):
+                self._store.append(str(self.name), self._length, self._unsent)
+            self._length += 1
+            self._unsent = None
+
+    def _replay(self, data: Json) -> None:
+        self.replied = data == "replied"
+        if isinstance(data, dict):
+            self.about, self.report = About(**data["about"]), data.get("report")
+            self.ledger = Ledger.load(data["ledger"]) if "ledger" in data else None
+        elif isinstance(data, list) and self.ledger:
+            for kind, *rest in data:
+                self.ledger.apply(kind, *([Record.load(rest[0])] if kind == "put" else rest))
+
+
+@contextlib.contextmanager
+def store_errors(store: Store) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise JournalError(
+            f"The journal at {store.location} cannot be used ({error}). Repair that, or choose another place: "
+            "set PULUMI_SAGA_JOURNAL, or saga:journal, to a folder or to s3://bucket/prefix."
+        ) from error

@@ -1,0 +1,121 @@
+"""The entries of one store: which applies to a run, and who may write it."""
+
+import contextlib
+import functools
+import hashlib
+import os
+import threading
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from pulumi_saga._connections import Settings
+from pulumi_saga._errors import JournalError
+from pulumi_saga._journal.entry import REPORT, About, Entry, Name, store_errors
+from pulumi_saga._journal.folder import Folder
+from pulumi_saga._journal.store import BusyError, Store
+from pulumi_saga._ledger import new_token
+from pulumi_saga._redact import mark_secret
+from pulumi_saga._values import Json
+
+LOCK_WAIT = 90.0  # seconds: long enough for the host of a killed engine to finish its call and let go
+
+_opening = threading.Lock()
+
+
+class Journal:
+    def __init__(self, store: Store, passphrase: str | None = None) -> None:
+        self.store = store
+        self._passphrase = passphrase
+
+    @staticmethod
+    def configured(settings: Settings) -> "Journal":
+        """The environment overrides config, because `destroy` and `refresh` see the config of the last `up`."""
+
+        def setting(variable: str, key: str) -> str:
+            return (os.environ.get(variable) or settings(key) or "").strip()
+
+        location = setting("PULUMI_SAGA_JOURNAL", "saga:journal")
+        passphrase = mark_secret(setting("PULUMI_SAGA_JOURNAL_KEY", "saga:journalKey"))
+        if location.startswith("s3://") and not passphrase:
+            raise JournalError(
+                "A journal in S3 needs a key: run `pulumi config set --secret saga:journalKey`, or set "
+                "PULUMI_SAGA_JOURNAL_KEY, with a long random value."
+            )
+        if not location:
+            import platformdirs
+
+            location = platformdirs.user_state_dir("pulumi-saga")
+        with _opening:
+            return Journal(_store_at(location), passphrase or None)
+
+    def names(self) -> list[Name]:
+        with store_errors(self.store):
+            return [Name(*parts) for name in self.store.names() if len(parts := name.split("-")) == 3]
+
+    def entry(self, name: Name) -> Entry:
+        return Entry(self.store, name, self._passphrase)
+
+    def tidy(self, revision: str) -> list[Name]:
+        """Remove the entry that led to this revision, which state now shows. Returns the others."""
+        names = self.names()
+        for name in names:
+            if name.revision == revision:
+                self.remove(name)
+        return [name for name in names if name.revision != revision]
+
+    def remove(self, name: Name) -> None:
+        with store_errors(self.store):
+            self.store.remove(str(name))
+
+    @contextlib.contextmanager
+    def lock(self, name: Name, on_wait: Callable[[], None] = lambda: None) -> Iterator[threading.Event]:
+        """The event is set if the lock is lost."""
+        key = name.resource if name.base == "create" else name.base
+        with contextlib.ExitStack() as stack:
+            with store_errors(self.store):
+                try:
+                    lost = stack.enter_context(self.store.lock(key, 0))
+                except BusyError:
+                    on_wait()
+                    try:
+                        lost = stack.enter_context(self.store.lock(key, LOCK_WAIT))
+                    except BusyError:
+                        raise JournalError(
+                            "Another run is working on this resource. Wait until it ends, and run again."
+                        ) from None
+            yield lost
+
+    def keep_report(self, about: About, report: Json) -> None:
+        """Keep a resource's last failure, for `pulumi-saga explain`."""
+        resource = resource_digest(about.urn, about.backend)
+        self.drop_reports(resource, self.names())
+        self.entry(Name(resource, REPORT, new_token())).append({"about": about._asdict(), "report": report})
+
+    def drop_reports(self, resource: str, names: list[Name]) -> None:
+        for name in names:
+            if (name.resource, name.base) == (resource, REPORT):
+                self.remove(name)
+
+
+def resource_digest(urn: str, backend: str) -> str:
+    return hashlib.sha256(f"{backend}\n{urn}".encode()).hexdigest()[:16]
+
+
+@functools.cache
+def _store_at(location: str) -> Store:
+    if location.startswith("s3://"):
+        try:
+            from pulumi_saga._journal.bucket import Bucket
+
+            return Bucket(location)
+        except ImportError as error:
+            raise JournalError("A journal in S3 needs boto3: install pulumi-saga with its `aws` extra.") from error
+        except (OSError, ValueError) as error:
+            raise JournalError(f"The journal at {location} cannot be opened: {error}") from error
+    path = Path(location.removeprefix("file://")).expanduser()
+    if not path.is_absolute():
+        raise JournalError(
+            f"The journal's place, {location}, must be an absolute folder or s3://bucket/prefix. "
+            "Correct PULUMI_SAGA_JOURNAL or saga:journal."
+        )
+    return Folder(path)

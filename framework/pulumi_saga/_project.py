@@ -1,0 +1,33 @@
+"""The Pulumi project around a directory, and the backend that it uses."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+
+def project_file(start: Path) -> Path | None:
+    files = (folder / f"Pulumi.{kind}" for folder in (start, *start.parents) for kind in ("yaml", "yml", "json"))
+    return next((file for file in files if file.is_file()), None)
+
+
+def project_settings(file: Path) -> dict[str, Any]:
+    import yaml
+
+    settings: dict[str, Any] = yaml.safe_load(file.read_bytes()) or {}
+    return settings
+
+
+def backend_of(start: Path, organization: str) -> str:
+    """Tells apart stacks that have the same URNs. A provider is not told the backend, so this looks as the CLI does."""
+    file = project_file(start)
+    url = os.environ.get("PULUMI_BACKEND_URL") or (file and (project_settings(file).get("backend") or {}).get("url"))
+    login = Path(os.environ.get("PULUMI_HOME") or Path.home() / ".pulumi", "credentials.json")
+    if not url and login.is_file():
+        url = json.loads(login.read_bytes()).get("current")
+    parts = urlsplit(url or "https://api.pulumi.com")
+    place = (parts.netloc.rpartition("@")[2] + parts.path).rstrip("/")  # no password, no options
+    if parts.scheme == "file":
+        place = os.path.normpath((file.parent if file else start) / Path(place).expanduser())
+    return f"{parts.scheme}://{place} {organization}"

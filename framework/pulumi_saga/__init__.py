@@ -1,0 +1,39 @@
+"""Pulumi resources made of several API calls, with rollback."""
+
+from pulumi_saga._args import Arg, Args, Connection, ListArg, MapArg, arg
+from pulumi_saga._context import Context
+from pulumi_saga._errors import ProgramError, RefusedError, SagaError, TransientError, UncertainError
+from pulumi_saga._host.composite import Composite
+from pulumi_saga._host.traced import TracedProvider, Transaction, transaction
+from pulumi_saga._redact import mark_secret
+from pulumi_saga._saga import DraftBlock, Saga
+from pulumi_saga._shapes import Secret
+from pulumi_saga._step import Draft, Found, Probe, Retry, Step
+
+__all__ = [
+    "Arg",
+    "Args",
+    "Composite",
+    "Connection",
+    "Context",
+    "Draft",
+    "DraftBlock",
+    "Found",
+    "ListArg",
+    "MapArg",
+    "Probe",
+    "ProgramError",
+    "RefusedError",
+    "Retry",
+    "Saga",
+    "SagaError",
+    "Secret",
+    "Step",
+    "TracedProvider",
+    "Transaction",
+    "TransientError",
+    "UncertainError",
+    "arg",
+    "mark_secret",
+    "transaction",
+]

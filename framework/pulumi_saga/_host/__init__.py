@@ -1,0 +1,1 @@
+"""Serves composites to the Pulumi engine."""

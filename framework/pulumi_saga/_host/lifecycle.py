@@ -1,0 +1,322 @@
+"""A composite's operations on the engine's properties. The dynamic provider and the test kit both call these."""
+
+import contextlib
+import dataclasses
+import hashlib
+import os
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+from pulumi_saga._connections import moved
+from pulumi_saga._errors import Abandoned, JournalError, SagaError, StateError
+from pulumi_saga._host.composite import UNFINISHED
+from pulumi_saga._host.declared import Declared, visible
+from pulumi_saga._host.report import Report, drift_text, failure_report, plan_text
+from pulumi_saga._host.wire import ID, LEDGER, META, PROVIDER, from_wire, is_secret, secret
+from pulumi_saga._journal.entry import CREATE, REPORT, About, Entry, Name
+from pulumi_saga._journal.journal import Journal, resource_digest
+from pulumi_saga._ledger import Ledger, new_token
+from pulumi_saga._pending import has_pending
+from pulumi_saga._redact import mark_secret, one_line, redact
+from pulumi_saga._runner import operations
+from pulumi_saga._runner.calls import Caller, Host
+from pulumi_saga._runner.claims import Rules
+from pulumi_saga._runner.outcome import Failure, Outcome
+from pulumi_saga._runner.plan import Plan, plan
+from pulumi_saga._runner.stored import bring_up_to_date, same, step_of
+from pulumi_saga._saga import Saga
+from pulumi_saga._values import to_json
+
+Properties = dict[str, Any]
+
+
+class State(NamedTuple):
+    id: str
+    outputs: Properties
+
+
+class Diff(NamedTuple):
+    inputs_changed: bool
+    steps_changed: bool
+    replaces: list[str]
+
+
+class OperationError(SagaError):
+    """A create, update, refresh or delete failed. The message is the report that Pulumi shows."""
+
+    def __init__(self, report: Report) -> None:
+        super().__init__(report.text)
+        self._report = report
+
+
+@dataclasses.dataclass
+class Lifecycle:
+    host: Host
+    journal: Callable[[], Journal]
+    backend: Callable[[str], str]
+    """Given the organization."""
+    save_partial: Callable[[State, Report], bool]
+    """Hands the engine state to save though the operation fails, and says whether it could."""
+
+    def check(self, olds: Properties, news: Properties, *, preview: bool) -> None:
+        with self._reported("preview"):
+            declared = Declared(news, self.host.settings)
+            if not olds:  # otherwise `diff` follows, and has the ledger
+                self._plan(declared, Ledger(), show=preview)
+                self.journal()
+
+    def diff(self, state: State, old_inputs: Properties | None, news: Properties, *, preview: bool) -> Diff:
+        with self._reported("preview"):
+            declared = Declared(news, self.host.settings)
+            ledger = self._ledger(state, declared)
+            inputs_changed = old_inputs is not None and _differ(visible(old_inputs), visible(news))
+            if replaces := moved(ledger.connections, declared.connections, self.host.settings):
+                return Diff(inputs_changed, True, sorted({path.partition(".")[0] for path in replaces}))
+            interrupted = any(name.base == ledger.revision for name in self.journal().tidy(ledger.revision))
+            if preview and (interrupted or ledger.unfinished):
+                self.host.log("info", "An earlier run did not finish. This one checks what exists and carries on.")
+            found = self._plan(declared, ledger, show=preview and not interrupted)
+            outputs = declared.outputs(found.outputs) if found.complete else {}
+            changed = (
+                found.changes
+                or interrupted
+                or ledger.unfinished
+                or LEDGER not in state.outputs
+                or any(record.mark for record in ledger.records.values())
+                or _differ(outputs, _declared_outputs(state.outputs))
+                or _differ(declared.connections, ledger.connections)
+                or not set(ledger.secret_outputs).issuperset(_secret_names(outputs))
+                or ledger.secrets != declared.secrets
+            )
+            return Diff(inputs_changed, changed, [])
+
+    def apply(self, state: State | None, news: Properties) -> State:
+        """Create, or update."""
+        operation = "update" if state else "create"
+        with self._reported(operation):
+            declared = Declared(news, self.host.settings)
+            ledger = self._ledger(state, declared) if state else Ledger()
+            before, was_unfinished = ledger.contents(), ledger.unfinished
+            outputs = _rewrapped(state.outputs, ledger) if state else {}
+
+            returned: Properties | None = None
+
+            def steps(saga: Saga) -> None:
+                nonlocal returned
+                returned = declared.outputs(declared.steps(saga))
+
+            with self._journaled(operation, ledger, declared.organization) as (entry, ledger):
+                self._admit(entry, ledger, declared)
+                caller = Caller(self.host, ledger, entry.sync)
+                outcome = operations.reconcile(ledger, caller, steps, create_first=declared.create_first)
+                if returned is not None and outcome.committed:
+                    outputs = returned
+                if not outcome.failures:
+                    ledger.connections, ledger.secrets = declared.connections, declared.secrets
+                    new_state = self._new_state(state, outputs, ledger, entry, unfinished=False)
+                    self._close(entry, entry.reply)
+                    return new_state
+
+                changed = ledger.contents() != before
+                report = failure_report(operation, outcome, ledger, changed=changed or was_unfinished)
+                # An entry that cannot be removed is out of date. A new revision in state keeps it from applying.
+                if changed or outcome.committed or not self._close(entry, entry.remove):
+                    partial = self._new_state(state, outputs, ledger, entry, unfinished=True)
+                    saved = self.save_partial(
+                        partial._replace(outputs={**partial.outputs, PROVIDER: news[PROVIDER]}), report
+                    )
+                    self._close(entry, entry.reply if saved else entry.sync)
+                raise self._failed(entry, report)
+
+    def delete(self, state: State) -> None:
+        with self._reported("delete"):
+            ledger = self._ledger(state)
+            before = ledger.contents()
+            with self._journaled("delete", ledger, ledger.organization) as (entry, ledger):
+                outcome = operations.delete(ledger, Caller(self.host, ledger, entry.sync))
+                # Pulumi saves nothing of a failed delete, so the entry stays as the only record of it.
+                unsaved = outcome.failures and ledger.contents() != before
+                self._close(entry, entry.sync if unsaved else entry.remove)
+                if outcome.failures:
+                    raise self._failed(entry, failure_report("delete", outcome, ledger, changed=True))
+
+    def undo(self, name: Name) -> None:
+        """Remove what an interrupted create left."""
+        with self._reported("delete"), self.journal().lock(name):
+            entry = self.journal().entry(name)
+            if entry.about and entry.ledger:
+                ledger = self._opened(entry.ledger)
+                operations.distrust(ledger)
+                outcome = operations.delete(ledger, Caller(self.host, ledger, entry.sync), roll_back_first=True)
+                self._close(entry, entry.sync if outcome.failures and ledger.records else entry.remove)
+                if outcome.failures:
+                    raise OperationError(failure_report("delete", outcome, ledger, changed=True))
+
+    def read(self, state: State) -> State | None:
+        with self._reported("refresh"):
+            ledger = self._ledger(state)
+            before = ledger.ordered()
+            interrupted = any(name.base == ledger.revision for name in self.journal().tidy(ledger.revision))
+            outcome = operations.refresh(ledger, Caller(self.host, ledger))
+            if outcome.failures:
+                raise OperationError(failure_report("refresh", outcome))
+            outputs = _rewrapped(state.outputs, ledger)
+            if not (drift := drift_text(before, ledger.ordered())):
+                return State(state.id, {**outputs, LEDGER: secret(state.outputs[LEDGER])})
+            self.host.log("info", drift)
+            objects = [r for r in ledger.ordered() if step_of(r).supports("undo") or step_of(r).supports("read")]
+            if not objects and not interrupted:
+                return None
+            return State(state.id, {**outputs, LEDGER: secret(ledger.text())})
+
+    def _ledger(self, state: State, declared: Declared | None = None) -> Ledger:
+        if LEDGER in state.outputs:
+            return self._opened(Ledger.load(state.outputs[LEDGER]))
+        if declared is None:
+            raise StateError("This state has no ledger, and a composite cannot be imported. Create it with adopt=True.")
+        ledger = declared.migrated(state.id, state.outputs)
+        ledger.revision = hashlib.sha256(f"{self.host.urn}\n{state.id}".encode()).hexdigest()[:32]
+        return ledger
+
+    def _opened(self, ledger: Ledger) -> Ledger:
+        mark_secret([ledger.secrets, [self.host.settings(key) for key in ledger.secret_config]])
+        bring_up_to_date(ledger)
+        return ledger
+
+    def _plan(self, declared: Declared, ledger: Ledger, *, show: bool) -> Plan:
+        rules = Rules(create_first=declared.create_first, changed=ledger.unfinished)
+        found = plan(ledger, declared.steps, rules, unknowns=declared.unknowns)
+        if found.complete:
+            declared.outputs(found.outputs)
+        if show and (text := plan_text(found)):
+            self.host.log("info", text)
+        if show and found.deleted_first:
+            keys = one_line(", ".join(found.deleted_first))
+            self.host.log("warn", f"Deleted before being made again, which can lose data: {keys}")
+        return found
+
+    @contextlib.contextmanager
+    def _journaled(self, operation: str, ledger: Ledger, organization: str) -> Iterator[tuple[Entry, Ledger]]:
+        """Hold the resource's entry, with the ledger to work on: that of an interrupted run, or else this one."""
+        journal, backend, host = self.journal(), self.backend(organization), self.host
+        name = Name(resource_digest(host.urn, backend), ledger.revision or CREATE, new_token())
+        waited = []
+
+        def on_wait() -> None:
+            waited.append(True)
+            host.log("info", "Waiting for another run to let go of this resource.")
+
+        with journal.lock(name, on_wait) as lost:
+            names = journal.tidy(ledger.revision)
+            ours = [n for n in names if n.base == name.base and (ledger.revision or n.resource == name.resource)]
+            for other in names:
+                if other.resource == name.resource and other.base not in (name.base, REPORT):
+                    host.log(
+                        "warn", f"A journal entry of other state is left alone: `pulumi-saga journal show {other}`"
+                    )
+            entry = journal.entry(ours[0] if ours else name)
+            if waited and (entry.replied or not entry.exists):
+                raise JournalError(
+                    "Another run has just worked on this resource, so this one is out of date. Run again."
+                )
+            if entry.replied and operation == "create":
+                raise _undecided(entry.name)
+            if entry.ledger:
+                host.log("info", "Picking up an interrupted run from the journal.")
+                ledger = self._opened(entry.ledger)
+                operations.distrust(ledger)
+            ledger.organization = organization
+            entry.follow(About(host.urn, backend, operation, f"{datetime.now(UTC):%FT%TZ}", os.getcwd()), ledger)
+            alive = host.alive
+            host.alive = lambda: alive() and not lost.is_set()
+            try:
+                yield entry, ledger
+            except Abandoned:
+                if not lost.is_set():
+                    with contextlib.suppress(JournalError):
+                        entry.sync()
+                raise
+            with contextlib.suppress(JournalError):
+                journal.drop_reports(name.resource, names)
+
+    def _admit(self, entry: Entry, ledger: Ledger, declared: Declared) -> None:
+        """Give the ledger the newest connections, keeping the old ones that its clean-up may need."""
+        if entry.exists and (paths := moved(ledger.connections, declared.connections, self.host.settings)):
+            raise JournalError(
+                f"An interrupted run left objects behind, and the connection {paths[0]} now names another remote. "
+                f"Put it back, or first remove them with `pulumi-saga journal undo {entry.name}`."
+            )
+        old = {path: stored for path, stored in ledger.connections.items() if path not in declared.connections}
+        ledger.connections = {**declared.connections, **old}
+        ledger.secrets = sorted({*ledger.secrets, *declared.secrets})
+        ledger.secret_config = declared.secret_config
+
+    def _new_state(
+        self, old: State | None, outputs: Properties, ledger: Ledger, entry: Entry, *, unfinished: bool
+    ) -> State:
+        if old is None:
+            id = from_wire(outputs.get(ID))
+            if not id or not isinstance(id, str) or redact(id) != id:  # an id is never secret
+                id = UNFINISHED * (unfinished or ID in outputs) + new_token()[:16]
+        ledger.unfinished, ledger.secret_outputs = unfinished, _secret_names(outputs)
+        saved = Ledger.load(ledger.dump())
+        saved.revision = entry.name.revision
+        saved.renumber()
+        return State(old.id if old else id, {**outputs, LEDGER: secret(saved.text())})
+
+    def _close(self, entry: Entry, action: Callable[[], None]) -> bool:
+        """The run's last word in the journal. The remote is settled by now, so a failure here only warns."""
+        if not self.host.alive():
+            raise Abandoned
+        try:
+            if entry.exists:
+                action()
+        except JournalError as error:
+            self.host.log("warn", str(error))
+            return False
+        return True
+
+    def _failed(self, entry: Entry, report: Report) -> OperationError:
+        assert entry.about
+        with contextlib.suppress(JournalError):
+            self.journal().keep_report(entry.about, dataclasses.asdict(report))
+        return OperationError(report)
+
+    @contextlib.contextmanager
+    def _reported(self, operation: str) -> Iterator[None]:
+        try:
+            yield
+        except (OperationError, Abandoned):
+            raise
+        except BaseException as error:
+            raise OperationError(failure_report(operation, Outcome([Failure(operation, None, error)]))) from None
+
+
+def _differ(a: Properties, b: Properties) -> bool:
+    left, right = (to_json(from_wire(side), "the properties") for side in (a, b))
+    return has_pending(left) or has_pending(right) or not same(left, right)
+
+
+def _declared_outputs(outputs: Properties) -> Properties:
+    return {name: value for name, value in outputs.items() if name not in (LEDGER, META, PROVIDER)}
+
+
+def _secret_names(outputs: Properties) -> list[str]:
+    return sorted(name for name, value in outputs.items() if is_secret(value))
+
+
+def _rewrapped(outputs: Properties, ledger: Ledger) -> Properties:
+    """Outputs from state, secret again where they were. Those of a hand-written provider could be anything."""
+    hidden = ledger.secret_outputs if LEDGER in outputs else outputs
+    return {name: secret(value) if name in hidden else value for name, value in _declared_outputs(outputs).items()}
+
+
+def _undecided(name: Name) -> JournalError:
+    return JournalError(
+        "An earlier create of this resource finished, but the state does not show it. Either Pulumi was stopped "
+        "before it saved the reply, or the resource was since retained, removed from state or is being replaced. "
+        f"See what exists with `pulumi-saga journal show {name}`. Then `pulumi-saga journal resume {name}` takes it "
+        f"over at the next `up`, `pulumi-saga journal undo {name}` deletes it, and "
+        f"`pulumi-saga journal forget {name}` leaves it alone."
+    )

@@ -1,0 +1,149 @@
+"""What a user reads: the report of a failure, the plan of a preview, the drift that a refresh found."""
+
+import re
+import textwrap
+from dataclasses import dataclass
+
+from pulumi_saga._causes import diagnose
+from pulumi_saga._ledger import Ledger, Record
+from pulumi_saga._redact import one_line
+from pulumi_saga._runner.outcome import Failure, Outcome
+from pulumi_saga._runner.plan import Plan
+from pulumi_saga._runner.remote import describe
+from pulumi_saga._runner.stored import same, step_of
+from pulumi_saga._step import Probe
+from pulumi_saga._tracebacks import chain_of, headline, traceback_of
+from pulumi_saga._values import canonical
+
+MOST_LINES = 30
+
+_AUTH = re.compile(r"\b40[13]\b|unauthori[sz]ed|forbidden|AccessDenied|ClientTokenId|ExpiredToken|authentication", re.I)
+_OLD_CONFIG = (
+    "Pulumi runs {0} with the config and arguments of the last `up`, so a credential that was rotated since is "
+    "stale here. `pulumi {0} --run-program` uses the current config."
+)
+
+
+@dataclass(frozen=True)
+class Report:
+    """Redacted throughout. The journal keeps these fields for `pulumi-saga explain`."""
+
+    summary: str
+    """One line: what failed, and why."""
+    step: str | None
+    result: str
+    """One line: how things stand."""
+    rollback: list[str]
+    left: list[str]
+    cause: str
+    evidence: str
+    next: str
+    text: str
+    """All of it, with the tracebacks."""
+
+
+def failure_report(operation: str, outcome: Outcome, ledger: Ledger | None = None, *, changed: bool = False) -> Report:
+    """`changed` says whether the remote is different from before the run."""
+    first = outcome.failures[0]
+    stuck = bool(ledger and ledger.log)
+    chain = "\n".join(map(headline, chain_of(first.error)))
+    diagnosis = diagnose(chain)
+    result, next_step = _standing(operation, outcome, stuck=stuck, changed=changed)
+    if operation in ("refresh", "delete") and _AUTH.search(chain):
+        next_step += " " + _OLD_CONFIG.format("destroy" if operation == "delete" else operation)
+    rollback = [*outcome.rollback, *(f"{f.key}: FAILED" for f in outcome.failures if f.action == "roll back")]
+    left = [_existing(r) for r in ledger.ordered() if not isinstance(step_of(r), Probe)] if ledger and changed else []
+    doubts = [f"{record.key}: look for {describe(step_of(record))}{_mark(record)}" for record in outcome.doubts]
+    sections = [
+        *(f"{_summary(failure)}\n\n{traceback_of(failure.error)}".rstrip() for failure in outcome.failures),
+        _listed("Rollback:", rollback),
+        _listed("In doubt. These may exist, and are no longer tracked; if one does, remove or adopt it:", doubts),
+        _listed("Still exists:", left),
+        "\n".join(
+            [
+                result,
+                *[f"The fix belongs in the {diagnosis.cause}. {diagnosis.evidence}"] * (diagnosis.cause != "unknown"),
+                f"Next: {next_step}",
+            ]
+        ),
+    ]
+    return Report(
+        summary=_summary(first),
+        step=first.key and one_line(first.key),
+        result=result,
+        rollback=list(map(one_line, rollback)),
+        left=list(map(one_line, [*doubts, *left])),
+        cause=diagnosis.cause,
+        evidence=diagnosis.evidence,
+        next=next_step,
+        text="\n\n".join(filter(None, sections)),
+    )
+
+
+def plan_text(plan: Plan) -> str:
+    notes = []
+    if any(line.startswith("?") for line in plan.lines):
+        notes.append("? may change: it depends on a value that is not known until `up`")
+    if not plan.complete:
+        notes.append("Later steps depend on a value that is not known until `up`.")
+    return "\n".join(filter(None, [_listed("Steps:", plan.lines), *notes]))
+
+
+def drift_text(before: list[Record], after: list[Record]) -> str:
+    return _listed("Drift:", _drift(before, after))
+
+
+def _drift(before: list[Record], after: list[Record]) -> list[str]:
+    now, lines = {record.id: record for record in after}, []
+    for old in before:
+        if (new := now.get(old.id)) is None:
+            lines.append(f"- {old.key} (gone)")
+            continue
+        names = [name for name, value in old.fields.items() if not same(value, new.fields.get(name))]
+        if names or not same(old.result, new.result):
+            lines.append(f"~ {old.key} ({', '.join(names) or 'result'})")
+        lines += _drift(list(old.children), list(new.children))
+    return lines
+
+
+def _standing(operation: str, outcome: Outcome, *, stuck: bool, changed: bool) -> tuple[str, str]:
+    if operation == "delete":
+        return "The delete is unfinished.", "fix the cause, then run the same command again."
+    if stuck:
+        return (
+            "The rollback is unfinished. What exists is recorded.",
+            "fix the cause, then run `pulumi up` to finish the job or `pulumi destroy` to remove it all.",
+        )
+    again = f"fix the cause, then run `pulumi {'refresh' if operation == 'refresh' else 'up'}` again."
+    if changed and outcome.committed:
+        return "The changes were committed, so they stay. The progress is recorded.", again
+    if changed:
+        return "Rolled back to the last commit. What exists is recorded.", again
+    if outcome.doubts:
+        return "Rolled back, except for what is in doubt.", again
+    if outcome.rollback:
+        return f"Rolled back: {'nothing is left' if operation == 'create' else 'everything is as it was'}.", again
+    return "Nothing was changed.", again
+
+
+def _summary(failure: Failure) -> str:
+    what = f"Could not {failure.action} {failure.key}" if failure.key else f"{failure.action.capitalize()} failed"
+    return one_line(f"{what}: {headline(failure.error)}", 700)
+
+
+def _existing(record: Record) -> str:
+    result = "" if record.result is None else f" = {canonical(record.result)}"
+    unsure = {None: "", "doing": " (may exist)", "undoing": " (may be gone)"}.get(record.mark, " (to be checked)")
+    step = step_of(record)
+    return f"{record.key}{unsure}: {describe(step) if step.identity else type(step).__name__}{result}"
+
+
+def _mark(record: Record) -> str:
+    return f", sent with the idempotency key {record.token or record.id}"
+
+
+def _listed(title: str, lines: list[str]) -> str:
+    shown = [one_line(line) for line in lines[:MOST_LINES]]
+    if len(lines) > MOST_LINES:
+        shown.append(f"... and {len(lines) - MOST_LINES:,} more")
+    return f"{title}\n" + textwrap.indent("\n".join(shown), "  ") if lines else ""

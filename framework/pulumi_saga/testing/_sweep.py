@@ -1,0 +1,326 @@
+"""Injects every fault at every call, and judges by what the remote holds afterwards."""
+
+import contextlib
+import copy
+import random
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pulumi_saga._errors import Abandoned, ProgramError, SagaError
+from pulumi_saga._host.composite import Composite
+from pulumi_saga._host.lifecycle import OperationError
+from pulumi_saga._redact import one_line
+from pulumi_saga._step import Probe
+from pulumi_saga.testing._faults import LOST_REPLY, REFUSAL, Fault, Injector
+from pulumi_saga.testing._harness import Arguments, Harness
+
+MOST_FINDINGS = 5
+
+Snapshot = Counter[str]
+
+
+@dataclass(frozen=True)
+class Finding:
+    case: str
+    """The operation and its faults, each with its step. Pass it as `only=` to replay it alone."""
+    problem: str
+    leaked: list[str]
+    lost: list[str]
+    fix: str
+
+    def __str__(self) -> str:
+        objects = [*(f"leaked: {name}" for name in self.leaked), *(f"lost: {name}" for name in self.lost)]
+        lines = [self.problem, *objects[:10], f"likely fix: {self.fix}", f"replay: sweep(..., only={self.case!r})"]
+        return "\n  ".join([self.case, *lines])
+
+
+class SweepError(SagaError, AssertionError):
+    def __init__(self, findings: list[Finding]) -> None:
+        super().__init__("\n\n".join(["The sweep found:", *map(str, findings)]))
+        self.findings = findings
+
+
+def sweep(
+    composite: type[Composite[Any]],
+    series: Sequence[Arguments],
+    snapshot: Callable[[], Mapping[Any, object] | Iterable[object]],
+    *,
+    config: Mapping[str, str] | None = None,
+    reset: Callable[[], object] | None = None,
+    pairs: int | None = 100,
+    strangers: bool = True,
+    only: str | None = None,
+) -> int:
+    """Check a composite's guarantees under faults. Raises `SweepError`, or returns the number of cases that it ran.
+
+    The resource is created with the first arguments of `series`, updated to each of the others, and deleted.
+    `snapshot` lists what the remote holds, without ids or times that differ from run to run. `reset` restores the
+    remote before each case; without it, the sweep ends at the first case that leaves something behind. `pairs` is how
+    many pairs of faults to sample, `None` for all. `strangers` also checks that a second resource with the same
+    arguments leaves the first one's objects alone; turn it off for a composite that adopts.
+    """
+    if isinstance(series, Mapping) or not isinstance(series, Sequence) or not series:
+        raise ProgramError("sweep needs a list of arguments: one to create with, and one for each update.")
+    run = _Sweep(composite, series, snapshot, config, reset, only)
+    with contextlib.suppress(_Enough):
+        run.everything(pairs, strangers)
+    if run.findings:
+        raise SweepError(run.findings)
+    if only and only not in run.cases:
+        raise ProgramError(f"The sweep has no case {only!r}. Copy it from a finding.")
+    return len(run.cases)
+
+
+class _Enough(BaseException):
+    """The sweep cannot usefully go on."""
+
+
+class _Broken(BaseException):
+    def __init__(self, problem: str, fix: str, leaked: Iterable[str] = (), lost: Iterable[str] = ()) -> None:
+        self.problem, self.fix, self.leaked, self.lost = problem, fix, sorted(leaked), sorted(lost)
+
+
+class _Sweep:
+    def __init__(
+        self,
+        composite: type[Composite[Any]],
+        series: Sequence[Arguments],
+        snapshot: Callable[[], Mapping[Any, object] | Iterable[object]],
+        config: Mapping[str, str] | None,
+        reset: Callable[[], object] | None,
+        only: str | None,
+    ) -> None:
+        self.findings: list[Finding] = []
+        self.cases: list[str] = []
+        self._composite, self._series, self._snapshot = composite, series, snapshot
+        self._config, self._reset, self._only = config, reset, only
+        self._names = ["create", *(f"update {number}" for number in range(1, len(series))), "delete"]
+        if reset:
+            reset()
+        self._expected = [self._look()]
+        """What the remote holds before each operation."""
+
+    def everything(self, pairs: int | None, strangers: bool) -> None:
+        calls = self._without_faults()
+        for index in range(1, len(self._series)):
+            if self._is_wanted(case := f"{self._names[index]}: against a fresh create"):
+                self._fresh_create(case, index)
+        if strangers and self._is_wanted(case := "create: the objects belong to a stranger"):
+            self._stranger(case)
+        candidates: list[tuple[int, Fault, Fault]] = []
+        for index, injector in enumerate(calls):
+            longest: list[Fault] = []
+            for first in injector.possible_faults():
+                if self._only and not self._only.startswith(f"{self._names[index]}: {first}"):
+                    continue
+                seconds = self._with_faults(index, first)
+                candidates += [(index, first, second) for second in seconds]
+                undos = [fault for fault in seconds if fault.kind == REFUSAL]
+                if first.kind == REFUSAL and len(undos) >= len(longest[1:]):
+                    longest = [first, *undos]
+            # Never left to the sample: a failure at each call of the longest rollback.
+            for second in longest[1:] if not self._only else ():
+                candidates.remove((index, longest[0], second))
+                self._with_faults(index, longest[0], second)
+        if self._only:
+            candidates = [pair for pair in candidates if self._case_name(*pair) == self._only]
+        elif pairs is not None and pairs < len(candidates):
+            candidates = random.Random(0).sample(candidates, pairs)
+        for index, first, second in candidates:
+            self._with_faults(index, first, second)
+
+    def _without_faults(self) -> list[Injector]:
+        calls = []
+        for_identity = "Check `identity`: it must list exactly the fields that name the object."
+        with self._case("no faults") as harness:
+            for index, name in enumerate(self._names):
+                calls.append(injector := self._inject(harness))
+                self._must_succeed(harness, index, f"The {name} fails", for_identity if index else "See the error.")
+                self._inject(harness)
+                self._expected.append(self._look())
+                if name != "delete":
+                    self._must_be_quiet(harness, index)
+            classes = {type(step).__name__ for step in injector.steps.values()}
+            fix = f"An undo removes nothing ({', '.join(sorted(classes))}), or an `identity` is incomplete."
+            self._must_hold(self._expected[0], "The delete does not bring the remote back to how it was.", fix)
+        if self.findings:
+            raise _Enough
+        return calls
+
+    def _fresh_create(self, case: str, index: int) -> None:
+        with self._case(case) as harness:
+            fix = "Check `identity`: it must list exactly the fields that name the object. Or an update misses a field."
+            self._must_succeed(harness, index, "A create with these arguments fails", "See the error.")
+            fresh, updated = self._look(), self._expected[index + 1]
+            if fresh != updated:
+                raise _Broken(
+                    "The update ends with other objects than a create.", fix, updated - fresh, fresh - updated
+                )
+
+    def _stranger(self, case: str) -> None:
+        with self._case(case) as harness:
+            self._must_succeed(harness, 0, "The create fails", "See the error.")
+            before = self._look()
+            second = Harness(self._composite, name="second", config=self._config)
+            injector = self._inject(second)
+            with contextlib.suppress(OperationError):
+                second.up(self._series[0])
+            with contextlib.suppress(OperationError):
+                second.destroy()
+            undone = {type(s).__name__: s for call, s in injector.steps.items() if call.hook == "undo"}
+            fix = "; ".join(
+                f"{name}.find says ours=True without checking the mark, or misses the object"
+                if step.supports("find")
+                else f"{name} has no find"
+                for name, step in undone.items()
+            )
+            self._must_hold(
+                before, "A second resource harms the first one's objects.", fix or "Add a find to each step."
+            )
+
+    def _with_faults(self, index: int, *faults: Fault) -> list[Fault]:
+        """Returns the faults that could follow these."""
+        later: list[Fault] = []
+        for ending in ("again", "destroy"):
+            with self._case(self._case_name(index, *faults)) as harness:
+                for earlier in range(index):
+                    self._must_succeed(harness, earlier, "An earlier operation fails", "Make the remote repeatable.")
+                injector = self._inject(harness, *faults)
+                unfinished = self._suffer(harness, index, injector)
+                if ending == "again":
+                    if len(injector.fired) < len(faults) or unfinished:
+                        # The second fault may lie in the run that picks up from the first.
+                        self._suffer(harness, index, injector, picks_up=True)
+                    if faults[0].call in injector.steps:
+                        later = injector.possible_faults(after=faults[0].call)
+                self._inject(harness)
+                fix = _likely_fix(injector)
+                if ending == "again":
+                    self._must_succeed(harness, index, "The next run fails", fix)
+                    self._must_hold(self._expected[index + 1], "The next run does not converge.", fix)
+                self._must_succeed(harness, len(self._series), "The next destroy fails", fix)
+                self._must_hold(self._expected[0], "The next destroy does not remove everything.", fix)
+                if unfinished and index < len(self._series):
+                    continue
+            break
+        return later
+
+    def _suffer(self, harness: Harness, index: int, injector: Injector, *, picks_up: bool = False) -> bool:
+        """Run an operation under faults. Returns whether it left work for the next run."""
+        before, state = self._look(), harness._state
+        try:
+            self._operate(harness, index)
+        except Abandoned:
+            return True
+        except OperationError as error:
+            report = error._report
+            if all(fault.kind == LOST_REPLY for fault in injector.fired) or "In doubt" in report.text:
+                leaked = self._look() - before
+                raise _Broken(f"The run cannot get past it. {report.summary}", _likely_fix(injector), leaked) from None
+            if picks_up or harness._state is not state or index == len(self._series):
+                return True
+            self._must_hold(before, "The rollback does not leave things as they were.", _likely_fix(injector))
+            return False
+        self._must_hold(self._expected[index + 1], "The run succeeds with the wrong objects.", _likely_fix(injector))
+        return False
+
+    def _must_succeed(self, harness: Harness, index: int, problem: str, fix: str) -> None:
+        try:
+            self._operate(harness, index)
+        except OperationError as error:
+            raise _Broken(f"{problem}. {error._report.summary}", fix) from None
+
+    def _must_be_quiet(self, harness: Harness, index: int) -> None:
+        if harness.preview(self._series[index]):
+            fix = "`steps` must name the same steps and outputs every time. Move what varies into a step's result."
+            raise _Broken(f"A preview after the {self._names[index]} shows changes. {_said(harness)}", fix)
+        fix = "`read` must return the fields as they were given: normalise defaults, types, order and masked secrets."
+        try:
+            harness.refresh()
+        except OperationError as error:
+            raise _Broken(f"The refresh fails. {error._report.summary}", fix) from None
+        drift = _said(harness)
+        if harness.preview(self._series[index]):
+            raise _Broken(f"A refresh after the {self._names[index]} finds false drift. {drift}", fix)
+
+    def _must_hold(self, expected: Snapshot, problem: str, fix: str) -> None:
+        if (now := self._look()) != expected:
+            raise _Broken(problem, fix, now - expected, expected - now)
+
+    @contextlib.contextmanager
+    def _case(self, name: str) -> Iterator[Harness]:
+        if name not in self.cases[-1:]:
+            self.cases.append(name)
+        if self._reset:
+            self._reset()
+        harness = Harness(self._composite, config=self._config)
+        try:
+            yield harness
+        except _Broken as broken:
+            if all((found.fix, found.problem[:30]) != (broken.fix, broken.problem[:30]) for found in self.findings):
+                self.findings.append(Finding(name, broken.problem, broken.leaked, broken.lost, broken.fix))
+            self._clean_up(harness)
+            if len(self.findings) >= MOST_FINDINGS or not (self._reset or self._look() == self._expected[0]):
+                raise _Enough from None
+        else:
+            self._clean_up(harness)
+
+    def _clean_up(self, harness: Harness) -> None:
+        self._inject(harness)
+        with contextlib.suppress(OperationError):
+            harness.destroy()
+
+    def _operate(self, harness: Harness, index: int) -> None:
+        if index < len(self._series):
+            harness.up(copy.deepcopy(self._series[index]))
+        else:
+            harness.destroy()
+
+    def _inject(self, harness: Harness, *faults: Fault) -> Injector:
+        harness._intercept = injector = Injector(faults, lambda: setattr(harness._store, "killed", True))
+        return injector
+
+    def _look(self) -> Snapshot:
+        held = self._snapshot()
+        if isinstance(held, Mapping):
+            return Counter(f"{name} = {_ordered(value)!r}" for name, value in held.items())
+        return Counter(str(_ordered(item)) for item in held)
+
+    def _case_name(self, index: int, *faults: Fault) -> str:
+        return f"{self._names[index]}: {', then '.join(map(str, faults))}"
+
+    def _is_wanted(self, case: str) -> bool:
+        return self._only in (None, case)
+
+
+def _likely_fix(injector: Injector) -> str:
+    for call in injector.raised:
+        if call.hook == "undo":
+            return f"{type(injector.steps[call]).__name__}.undo must succeed when the object is already gone."
+    for kind, call in injector.fired:
+        step = injector.steps[call]
+        name = type(step).__name__
+        if kind == REFUSAL or isinstance(step, Probe):
+            continue
+        if call.hook in ("do", "fork") and not step.supports("idempotent"):
+            if not step.supports("find"):
+                return f"{name} has no find. Add one or, if do is safe to resend, set `idempotent = True`."
+            return f"{name}.find must see what do has just made, and say whether it bears ctx.idempotency_key."
+        return f"{name}.{call.hook} must be safe to repeat."
+    changed = {type(step).__name__ for call, step in injector.steps.items() if call.hook in ("undo", "update")}
+    return f"An undo or update does not take back all of its change: {', '.join(sorted(changed)) or 'none ran'}."
+
+
+def _ordered(value: object) -> object:
+    """The same for values that differ only in the order of a dict or a set."""
+    if isinstance(value, Mapping):
+        return {key: _ordered(value[key]) for key in sorted(value, key=repr)}
+    if isinstance(value, set | frozenset):
+        return sorted(map(_ordered, value), key=repr)
+    return [_ordered(item) for item in value] if isinstance(value, list | tuple) else value
+
+
+def _said(harness: Harness) -> str:
+    return one_line(" ".join(harness.messages))

@@ -52,7 +52,8 @@ class LanguageHost(language_pb2_grpc.LanguageRuntimeServicer):
         try:
             loop.run_until_complete(pulumi.runtime.run_in_stack(run))
         except pulumi.RunError as error:
-            pulumi.error(str(error))
+            if "monitor has terminated" not in str(error):  # the engine has failed first, and has said why
+                pulumi.error(str(error))
         except Exception:
             pulumi.error(f"Program failed with an unhandled exception:\n{traceback.format_exc()}")
         else:
@@ -63,7 +64,7 @@ class LanguageHost(language_pb2_grpc.LanguageRuntimeServicer):
 if __name__ == "__main__":
     logging.getLogger("grpc").setLevel(logging.CRITICAL)  # the engine probes for optional methods
     server = grpc.server(ThreadPoolExecutor(4))
-    language_pb2_grpc.add_LanguageRuntimeServicer_to_server(LanguageHost(), server)  # type: ignore[no-untyped-call]
+    language_pb2_grpc.add_LanguageRuntimeServicer_to_server(LanguageHost(), server)
     print(server.add_insecure_port("127.0.0.1:0"), flush=True)
     server.start()
     signal.signal(signal.SIGINT, lambda *_: os._exit(0))  # how the engine dismisses a plugin

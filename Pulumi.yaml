@@ -1,0 +1,4 @@
+name: hello
+description: A folder and its files as one resource that rolls back. Needs no account.
+runtime: python
+main: examples/hello

@@ -1,0 +1,65 @@
+"""The Python in the docs is either an excerpt of a tested file, or runs here."""
+
+import re
+import subprocess
+import sys
+import textwrap
+
+import pytest
+
+from tools.stack import REPOSITORY
+
+PAGES = sorted([*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/*.md")])
+BLOCK = re.compile(r"(?:<!-- file: (\S+) -->\n)?```python\n(.*?)```", re.S)
+
+RUNNER = """
+import pulumi
+
+class Mocks(pulumi.runtime.Mocks):
+    def new_resource(self, args):
+        return f"{args.name}-id", {}
+
+    def call(self, args):
+        return {}
+
+pulumi.runtime.set_mocks(Mocks())
+
+@pulumi.runtime.test
+def run():
+    import page
+
+run()
+
+import page
+
+for name, test in list(vars(page).items()):
+    if name.startswith("test_"):
+        test()
+"""
+
+
+def blocks(page):
+    return BLOCK.findall(page.read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
+def test_the_code_on_a_page_works(page, tmp_path):
+    for file, code in blocks(page):
+        if file:
+            source = (REPOSITORY / file).read_text(encoding="utf-8")
+            indents = ("", "    ", "        ")
+            assert any(textwrap.indent(code, indent) in source for indent in indents), f"not in {file}:\n{code}"
+    (tmp_path / "page.py").write_text("\n".join(code for file, code in blocks(page) if not file), encoding="utf-8")
+    run = subprocess.run([sys.executable, "-c", RUNNER], cwd=tmp_path, capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"), flags=re.S)
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)", prose):
+        file = page.parent / target if target else page
+        assert file.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", file.read_text(encoding="utf-8"), re.M)
+            assert anchor in [re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings]

@@ -1,10 +1,15 @@
-"""The Pulumi project around a directory, and the backend that it uses."""
+"""The Pulumi project around a directory: its backend and, for the command line, its stacks' config."""
 
 import json
 import os
+import subprocess
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
+
+from pulumi_saga._connections import Settings
+from pulumi_saga._errors import SagaError
+from pulumi_saga._redact import mark_secret, one_line
 
 
 def project_file(start: Path) -> Path | None:
@@ -31,3 +36,29 @@ def backend_of(start: Path, organization: str) -> str:
     if parts.scheme == "file":
         place = os.path.normpath((file.parent if file else start) / Path(place).expanduser())
     return f"{parts.scheme}://{place} {organization}"
+
+
+def stack_settings(stack: str | None) -> Settings:
+    """The config of a stack, by default the selected one. Empty outside a project."""
+    file = project_file(Path.cwd())
+    if file is None and stack is None:
+        return lambda key: None
+    config = json.loads(ask_pulumi("config", "--json", "--show-secrets", stack=stack))
+    mark_secret([item.get("value") for item in config.values() if item["secret"]])
+    project = project_settings(file).get("name") if file else ""
+    return lambda key: config.get(key if ":" in key else f"{project}:{key}", {}).get("value")
+
+
+def ask_pulumi(*arguments: str, stack: str | None = None) -> str:
+    arguments += (f"--stack={stack}",) if stack else ()
+    # Reading a stack must not open an account.
+    environment = {**os.environ, "PULUMI_SKIP_UPDATE_CHECK": "true", "PULUMI_ENABLE_AUTOMATIC_AGENT_SIGNUP": "false"}
+    try:
+        done = subprocess.run(
+            ["pulumi", *arguments, "--non-interactive"], capture_output=True, encoding="utf-8", env=environment
+        )
+    except FileNotFoundError:
+        raise SagaError("`pulumi` is not on PATH. Install it.") from None
+    if done.returncode:
+        raise SagaError(f"`pulumi {arguments[0]}` failed: {one_line(done.stderr).removeprefix('error: ')}")
+    return done.stdout

@@ -38,6 +38,12 @@ class _LeftOut:
     """Stands in a connection's field until its value is looked up, at call time."""
 
     def __repr__(self) -> str:
+        return "..."
+
+    def __reduce__(self) -> str:
+        return "LEFT_OUT"  # a copy is the same object
+
+    def __str__(self) -> str:
         raise ProgramError(
             "A connection's setting that comes from config or the environment has no value in `steps`. "
             "Use it in a step, through ctx.client(...)."
@@ -90,7 +96,7 @@ def parts_of(value: Any, path: str, depth: int) -> dict[str, Any] | list[Any] | 
 
 def leaf_to_json(value: Any, path: str) -> Json:
     if value is LEFT_OUT:
-        return repr(value)
+        return str(value)
     if isinstance(value, enum.Enum):
         return to_json(value.value, path)
     if isinstance(value, float) and not math.isfinite(value):

@@ -3,12 +3,11 @@
 import contextlib
 import dataclasses
 import hashlib
-import os
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from pulumi_saga._connections import moved
+from pulumi_saga._connections import Settings, moved
 from pulumi_saga._errors import Abandoned, JournalError, SagaError, StateError
 from pulumi_saga._host.composite import UNFINISHED
 from pulumi_saga._host.declared import Declared, visible
@@ -146,7 +145,7 @@ class Lifecycle:
         with self._reported("delete"), self.journal().lock(name):
             entry = self.journal().entry(name)
             if entry.about and entry.ledger:
-                ledger = self._opened(entry.ledger)
+                ledger = opened(entry.ledger, self.host.settings)
                 operations.distrust(ledger)
                 outcome = operations.delete(ledger, Caller(self.host, ledger, entry.sync), roll_back_first=True)
                 self._close(entry, entry.sync if outcome.failures and ledger.records else entry.remove)
@@ -172,16 +171,11 @@ class Lifecycle:
 
     def _ledger(self, state: State, declared: Declared | None = None) -> Ledger:
         if LEDGER in state.outputs:
-            return self._opened(Ledger.load(state.outputs[LEDGER]))
+            return opened(Ledger.load(state.outputs[LEDGER]), self.host.settings)
         if declared is None:
             raise StateError("This state has no ledger, and a composite cannot be imported. Create it with adopt=True.")
         ledger = declared.migrated(state.id, state.outputs)
         ledger.revision = hashlib.sha256(f"{self.host.urn}\n{state.id}".encode()).hexdigest()[:32]
-        return ledger
-
-    def _opened(self, ledger: Ledger) -> Ledger:
-        mark_secret([ledger.secrets, [self.host.settings(key) for key in ledger.secret_config]])
-        bring_up_to_date(ledger)
         return ledger
 
     def _plan(self, declared: Declared, ledger: Ledger, *, show: bool) -> Plan:
@@ -224,10 +218,10 @@ class Lifecycle:
                 raise _undecided(entry.name)
             if entry.ledger:
                 host.log("info", "Picking up an interrupted run from the journal.")
-                ledger = self._opened(entry.ledger)
+                ledger = opened(entry.ledger, self.host.settings)
                 operations.distrust(ledger)
             ledger.organization = organization
-            entry.follow(About(host.urn, backend, operation, f"{datetime.now(UTC):%FT%TZ}", os.getcwd()), ledger)
+            entry.follow(About(host.urn, backend, operation, f"{datetime.now(UTC):%FT%TZ}"), ledger)
             alive = host.alive
             host.alive = lambda: alive() and not lost.is_set()
             try:
@@ -291,6 +285,13 @@ class Lifecycle:
             raise
         except BaseException as error:
             raise OperationError(failure_report(operation, Outcome([Failure(operation, None, error)]))) from None
+
+
+def opened(ledger: Ledger, settings: Settings) -> Ledger:
+    """Ready for use: its secrets are known, and its records are in today's classes."""
+    mark_secret([ledger.secrets, [settings(key) for key in ledger.secret_config]])
+    bring_up_to_date(ledger)
+    return ledger
 
 
 def _differ(a: Properties, b: Properties) -> bool:

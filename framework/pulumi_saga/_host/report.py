@@ -52,7 +52,7 @@ def failure_report(operation: str, outcome: Outcome, ledger: Ledger | None = Non
     if operation in ("refresh", "delete") and _AUTH.search(chain):
         next_step += " " + _OLD_CONFIG.format("destroy" if operation == "delete" else operation)
     rollback = [*outcome.rollback, *(f"{f.key}: FAILED" for f in outcome.failures if f.action == "roll back")]
-    left = [_existing(r) for r in ledger.ordered() if not isinstance(step_of(r), Probe)] if ledger and changed else []
+    left = existing(ledger) if ledger and changed else []
     doubts = [f"{record.key}: look for {describe(step_of(record))}{_mark(record)}" for record in outcome.doubts]
     sections = [
         *(f"{_summary(failure)}\n\n{traceback_of(failure.error)}".rstrip() for failure in outcome.failures),
@@ -78,6 +78,10 @@ def failure_report(operation: str, outcome: Outcome, ledger: Ledger | None = Non
         next=next_step,
         text="\n\n".join(filter(None, sections)),
     )
+
+
+def existing(ledger: Ledger) -> list[str]:
+    return [_existing(record) for record in ledger.ordered() if not isinstance(step_of(record), Probe)]
 
 
 def plan_text(plan: Plan) -> str:

@@ -31,8 +31,6 @@ class About(NamedTuple):
     backend: str
     operation: str
     started: str
-    directory: str
-    """Where the program's modules are."""
 
 
 class Entry:

@@ -127,6 +127,8 @@ class FastlySimulator:
         with self._lock:
             try:
                 reply = self._account.handle(Token(self._customer_id), method, _segments(path), fields)
+                if path.endswith("/clone"):  # a person is slower than any lag
+                    self._account.services[reply["service_id"]].versions[-1].hidden_for = 0
             except Refusal as refusal:
                 raise ValueError(f"{method} {path}: {refusal.status} {refusal.body}") from None
             return json.loads(json.dumps(reply))

@@ -1,0 +1,251 @@
+"""What a version holds. These steps write only to a draft, so none of them is ever rolled back."""
+
+from dataclasses import replace
+from typing import Any, ClassVar, Self
+
+from pulumi_saga import Context, Found, ProgramError, RefusedError, Step
+from pulumi_saga_fastly import _blocks
+from pulumi_saga_fastly._api import Fastly, FastlyError
+from pulumi_saga_fastly._service import Json
+from pulumi_saga_fastly._version import Version
+
+
+class Child(Step[None]):
+    """An object with a name, under `version/N/<kind>`."""
+
+    identity = ("name",)
+    idempotent = True
+    name: str
+
+    kind: ClassVar[tuple[str, ...]]
+    api_names: ClassVar[dict[str, str]] = {}
+    choices: ClassVar[dict[str, str]] = {}
+    unset: ClassVar[dict[str, int]] = {}
+    """The numbers that stand for "not set"."""
+    secrets: ClassVar[tuple[str, ...]] = ()
+
+    def validate(self) -> None:
+        for name, allowed in self.choices.items():
+            if getattr(self, name) not in allowed.split():
+                raise ProgramError(f"{name} is {getattr(self, name)!r}. Use one of: {', '.join(allowed.split())}.")
+
+    def do(self, ctx: Context) -> None:
+        """Make the draft hold this object, whatever it holds now."""
+        draft, held = ctx.draft(Version), self._held(ctx)
+        if held and not self.can_update(held):
+            draft.write_child(ctx, "DELETE", self.kind, self.name)
+            held = None
+        if held is None:
+            # Fastly refuses an empty value for several optional fields.
+            given = [name for name, value in vars(self).items() if value not in (None, "", [], self.unset.get(name))]
+            draft.write_child(ctx, "POST", self.kind, self.name, self.form(given))
+        elif changed := [name for name, value in vars(self).items() if value != getattr(held, name)]:
+            draft.write_child(ctx, "PUT", self.kind, self.name, self.form(changed))
+
+    def undo(self, ctx: Context, result: None) -> None:
+        if self._held(ctx):
+            ctx.draft(Version).write_child(ctx, "DELETE", self.kind, self.name)
+
+    def find(self, ctx: Context) -> Found[None] | None:
+        return Found(None) if self._held(ctx) else None
+
+    def read(self, ctx: Context, result: None) -> tuple[Self, None] | None:
+        if not (held := self._held(ctx)):
+            return None
+        same = {name: value for name, value in vars(self).items() if self.matches(name, held)}
+        return replace(held, **same), None
+
+    def can_update(self, held: Self) -> bool:
+        return True
+
+    def form(self, names: list[str]) -> Json:
+        return {self.api_names.get(name, name): getattr(self, name) for name in names}
+
+    def matches(self, name: str, held: Self) -> bool:
+        """Whether a field is as declared, but for the way in which Fastly gives it back."""
+        ours, theirs = getattr(self, name), getattr(held, name)
+        if name in self.secrets and not theirs.strip("*"):
+            return True  # withheld or masked
+        return same_text(ours, theirs) if isinstance(ours, str) else bool(ours == theirs)
+
+    def _held(self, ctx: Context) -> Self | None:
+        if (child := ctx.draft(Version).children(ctx, self.kind).get(self.name)) is None:
+            return None
+        return replace(self, **{n: _typed(child.get(self.api_names.get(n, n)), like) for n, like in vars(self).items()})
+
+
+class Domain(Child):
+    kind = ("domain",)
+    comment: str
+
+    def do(self, ctx: Context) -> None:
+        try:
+            super().do(ctx)
+        except FastlyError as error:
+            if "deprecated" not in error.reason:
+                raise
+            raise RefusedError(f"{error}. On this account, pass versionless_domains instead of domains.") from error
+
+
+class Backend(Child, _blocks.BackendFields):
+    kind = ("backend",)
+    unset: ClassVar = {"max_lifetime": 0, "max_use": 0}
+    secrets = ("ssl_client_cert", "ssl_client_key")
+
+    def form(self, names: list[str]) -> Json:
+        # A port sent alone would switch TLS on or off.
+        return super().form([*names, "use_ssl"] if "port" in names else names)
+
+    def _held(self, ctx: Context) -> Self | None:
+        if not (held := super()._held(ctx)):
+            return None
+        # The one number for which null and 0 differ.
+        seconds = ctx.draft(Version).children(ctx, self.kind)[self.name].get("keepalive_time")
+        return replace(held, keepalive_time=None if seconds is None else int(seconds))
+
+
+class Snippet(Child):
+    """Regular and dynamic snippets share their names, so they share a class. A dynamic one has no content here."""
+
+    kind = ("snippet",)
+    choices: ClassVar = {"type": "init recv hash hit miss pass fetch error deliver log none"}
+    type: str
+    priority: int
+    content: str
+    dynamic: bool
+
+    def update(self, ctx: Context, old: Self, result: None) -> None:
+        if self.dynamic and old.dynamic and not self._held(ctx):
+            # Made again here it would be empty, since the step that writes its content sees no change.
+            raise RefusedError(f"The dynamic snippet {self.name!r} was removed outside Pulumi. Run `pulumi refresh`.")
+        self.do(ctx)
+
+    def can_update(self, held: Self) -> bool:
+        return held.dynamic == self.dynamic
+
+    def _held(self, ctx: Context) -> Self | None:
+        held = super()._held(ctx)
+        return replace(held, content="") if held and held.dynamic else held
+
+
+class Condition(Child, _blocks.ConditionFields):
+    kind = ("condition",)
+    choices: ClassVar = {"type": "REQUEST RESPONSE CACHE PREFETCH"}
+
+    def can_update(self, held: Self) -> bool:
+        return held.type == self.type
+
+
+class Header(Child, _blocks.HeaderFields):
+    kind = ("header",)
+    api_names: ClassVar = {"destination": "dst", "source": "src"}
+    choices: ClassVar = {"action": "set append delete regex regex_repeat", "type": "request fetch cache response"}
+
+
+class Healthcheck(Child, _blocks.HealthcheckFields):
+    kind = ("healthcheck",)
+
+    def matches(self, name: str, held: Self) -> bool:
+        if name != "headers":
+            return super().matches(name, held)
+        ours, theirs = (sorted([part.strip() for part in h.split(":", 1)] for h in vars(s)[name]) for s in (self, held))
+        return ours == theirs
+
+
+class LoggingS3(Child, _blocks.LoggingS3Fields):
+    kind = ("logging", "s3")
+    api_names: ClassVar = {
+        "processing_region": "log_processing_region",
+        "s3_access_key": "access_key",
+        "s3_iam_role": "iam_role",
+        "s3_secret_key": "secret_key",
+    }
+    unset: ClassVar = {"file_max_bytes": 0, "gzip_level": -1}
+    secrets = ("s3_access_key", "s3_secret_key")
+
+    def validate(self) -> None:
+        keys = [bool(self.s3_access_key), bool(self.s3_secret_key)]
+        if any(keys) if self.s3_iam_role else not all(keys):
+            raise ProgramError("give either s3_iam_role, or both s3_access_key and s3_secret_key.")
+        if self.compression_codec and self.gzip_level != -1:
+            raise ProgramError("give either compression_codec or gzip_level, not both.")
+
+    def can_update(self, held: Self) -> bool:
+        return False  # several fields exclude each other, and a PUT cannot unset them all
+
+    def matches(self, name: str, held: Self) -> bool:
+        if name == "gzip_level" and self.gzip_level == -1:
+            return not held.gzip_level or bool(held.compression_codec)  # a codec picks its own level
+        return super().matches(name, held)
+
+
+class Settings(Step[None]):
+    identity = ()
+    idempotent = True
+    default_host: str
+    default_ttl: int
+    stale_if_error: bool
+    stale_if_error_ttl: int
+
+    def do(self, ctx: Context) -> None:
+        fields = {f"general.{name}": value for name, value in vars(self).items()}
+        ctx.draft(Version).write(ctx, "PUT", "settings", fields=fields)
+
+    def read(self, ctx: Context, result: None) -> tuple[Self, None]:
+        held = ctx.draft(Version).get(ctx, "settings")
+        return replace(self, **{name: _typed(held[f"general.{name}"], like) for name, like in vars(self).items()}), None
+
+
+class Http3(Step[None]):
+    identity = ()
+    idempotent = True
+
+    def do(self, ctx: Context) -> None:
+        if not self.read(ctx, None):
+            ctx.draft(Version).write(ctx, "POST", "http3")
+
+    def undo(self, ctx: Context, result: None) -> None:
+        if self.read(ctx, None):
+            ctx.draft(Version).write(ctx, "DELETE", "http3")
+
+    def read(self, ctx: Context, result: None) -> tuple[Self, None] | None:
+        draft = ctx.draft(Version)
+        draft.get(ctx)  # once the version is known to be in reach, a 404 means that HTTP/3 is off
+        try:
+            ctx.client(Fastly).get("service", draft.service, "version", draft.number, "http3")
+        except FastlyError as error:
+            if error.status != 404:
+                raise
+            return None
+        return self, None
+
+
+class VersionComment(Step[None]):
+    identity = ()
+    idempotent = True
+    comment: str
+
+    def do(self, ctx: Context) -> None:
+        ctx.draft(Version).write(ctx, "PUT", fields={"comment": self.comment})
+
+    def undo(self, ctx: Context, result: None) -> None:
+        replace(self, comment="").do(ctx)  # or every later clone would inherit it
+
+    def read(self, ctx: Context, result: None) -> tuple[Self, None]:
+        held = ctx.draft(Version).summary(ctx)["comment"] or ""
+        return self if same_text(held, self.comment) else replace(self, comment=held), None
+
+
+def same_text(a: str, b: str) -> bool:
+    return a.strip().splitlines() == b.strip().splitlines()
+
+
+def _typed(value: Any, like: object) -> Any:
+    """Replies give numbers and booleans as text for some kinds, and an unset field as null or as ""."""
+    if isinstance(like, bool):
+        return value in (True, "1", "true")
+    if isinstance(like, int):
+        return int(value or 0)
+    if isinstance(like, list):
+        return value or []
+    return value if like is None else str(value or "")

@@ -1,0 +1,81 @@
+"""Versionless domains, which belong to the account and are linked to a service."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Self
+
+from pulumi_saga import Context, Found, RefusedError, Step
+from pulumi_saga_fastly._api import Fastly
+from pulumi_saga_fastly._service import Json, details, recorded, write
+
+_PATH = ("domain-management", "v1", "domains")
+
+
+class VersionlessDomain(Step[str]):
+    identity = ("name",)
+    name: str
+    comment: str
+    service: str | None
+
+    def do(self, ctx: Context) -> str:
+        fields = {"fqdn": self.name, "description": self.comment, "service_id": self.service}
+        return str(self._write(ctx, "POST", fields=fields)["id"])
+
+    def find(self, ctx: Context) -> Found[str] | None:
+        if not (domain := self._look_up(ctx)):
+            return None
+        # A link to our service does not prove that we made it: somebody may have added it by hand.
+        return Found(domain["id"], ours=None if domain["service_id"] == self.service else False)
+
+    def read(self, ctx: Context, result: str) -> tuple[Self, str] | None:
+        key = "domains", self.service
+        if self.service and key not in ctx.cache:
+            ctx.cache[key] = {domain["fqdn"]: domain for domain in _listed(ctx, service_id=self.service)}
+        domain = ctx.cache.get(key, {}).get(self.name) or self._look_up(ctx)
+        if not domain or domain["id"] != result:
+            return None
+        return replace(self, comment=domain["description"] or "", service=domain["service_id"]), result
+
+    def update(self, ctx: Context, old: Self, result: str) -> str:
+        domain = self._look_up(ctx)
+        if domain and not ctx.rolling_back and (other := self._other_service(ctx, domain)):
+            raise RefusedError(f"{self.name} is serving the Fastly service {other!r}. Unlink it there first.")
+        service = self.service if self.service and details(ctx, self.service) else None
+        self._write(ctx, "PATCH", result, fields={"description": self.comment, "service_id": service})
+        return result
+
+    def undo(self, ctx: Context, result: str) -> None:
+        if not (domain := self._look_up(ctx)) or domain["id"] != result:
+            return
+        if other := self._other_service(ctx, domain):
+            ctx.log.warn(f"{self.name} now serves the Fastly service {other!r}, so it is not deleted.")
+        else:
+            self._write(ctx, "DELETE", result, fields={})
+
+    def _write(self, ctx: Context, method: str, *path: str, fields: Json) -> Json:
+        ctx.cache.pop(("domains", self.service), None)
+        reply: Json = write(ctx, self.service or "", method, *_PATH, *path, fields=fields, undoing=method == "DELETE")
+        return reply
+
+    def _look_up(self, ctx: Context) -> Json | None:
+        found = next((d for d in _listed(ctx, fqdn=self.name, fqdn_match="exact") if d["fqdn"] == self.name), None)
+        if not found and self.service:
+            details(ctx, self.service)  # raises when the token is of an account or a scope that would not show it
+        return found
+
+    def _other_service(self, ctx: Context, domain: Json) -> str | None:
+        """The name of the service that has the domain, unless that is ours, deleted or none."""
+        link = domain["service_id"]
+        if not link or recorded(ctx, link):
+            return None
+        other = details(ctx, link)
+        return str(other["name"]) if other else None
+
+
+def _listed(ctx: Context, **query: str) -> Iterator[Json]:
+    while True:
+        page = ctx.client(Fastly).get(*_PATH, limit=100, **query)
+        yield from page["data"]
+        if not (cursor := page["meta"].get("next_cursor")):
+            return
+        query["cursor"] = cursor

@@ -1,0 +1,137 @@
+"""What takes effect at once, outside any draft, and so needs a way back of its own."""
+
+from dataclasses import replace
+from typing import ClassVar, Self
+
+from pulumi_saga import Context, Found, Probe, RefusedError, Step
+from pulumi_saga_fastly._api import Fastly
+from pulumi_saga_fastly._children import same_text
+from pulumi_saga_fastly._service import active_version, existing, write
+from pulumi_saga_fastly._version import VersionInfo, own_versions
+
+
+class Overwrite(Step[None]):
+    """A value that is always there, so it is overwritten and never made or deleted.
+
+    Because `find` always sees it, the runner reads the old value and journals it before the first write. Rollback
+    restores that value, after a kill too.
+    """
+
+    identity: ClassVar[tuple[str, ...]] = ()
+    idempotent = True
+
+    def held(self, ctx: Context) -> Self:
+        raise NotImplementedError
+
+    def put(self, ctx: Context, held: Self) -> None:
+        raise NotImplementedError
+
+    def find(self, ctx: Context) -> Found[None]:
+        return Found(None, ours=True)
+
+    def read(self, ctx: Context, result: None) -> tuple[Self, None]:
+        return self.held(ctx), None
+
+    def do(self, ctx: Context) -> None:
+        # The ledger is only as new as the last refresh, so what this run saw is the better value to go back to.
+        seen, held = (type(self), *(getattr(self, name) for name in self.identity)), self.held(ctx)
+        if not ctx.rolling_back:
+            ctx.cache.setdefault(seen, held)
+        wanted = ctx.cache.get(seen, self) if ctx.rolling_back else self
+        if held != wanted:
+            wanted.put(ctx, held)
+        if ctx.rolling_back:
+            ctx.cache.pop(seen, None)
+
+
+class Activation(Overwrite):
+    """Which version is active. Each version has a step of its own, so each looks afresh at what it displaces."""
+
+    identity = ("service", "version")
+    service: str
+    version: int
+    active: int | None
+
+    def held(self, ctx: Context) -> Self:
+        return replace(self, active=active_version(ctx, self.service))
+
+    def read(self, ctx: Context, result: None) -> tuple[Self, None]:
+        held = self.held(ctx)
+        # Being displaced by a later version of ours is not drift, and a rollback of that one will undo it.
+        superseded = held.active and held.active > self.version and held.active in own_versions(ctx, self.service)
+        return self if superseded else held, None
+
+    def put(self, ctx: Context, held: Self) -> None:
+        if ctx.rolling_back and held.active != self.version:
+            ctx.log.warn(f"Version {self.version} is not the active one, so the rollback activates nothing.")
+        elif self.active is None:
+            VersionInfo(self.service, self.version).write(ctx, "PUT", "deactivate")
+        else:
+            reply = VersionInfo(self.service, self.active).write(ctx, "PUT", "activate")
+            if ctx.rolling_back:
+                ctx.log.info(f"Version {self.active} is active again.")
+            elif reply.get("msg"):
+                ctx.log.warn(f"Fastly activated version {self.active}, and says: {reply['msg']}")
+
+
+class Comment(Overwrite):
+    identity = ("service",)
+    service: str
+    comment: str
+
+    def held(self, ctx: Context) -> Self:
+        comment = existing(ctx, self.service)["comment"] or ""
+        return self if same_text(comment, self.comment) else replace(self, comment=comment)
+
+    def put(self, ctx: Context, held: Self) -> None:
+        write(ctx, self.service, "PUT", "service", self.service, fields={"comment": self.comment})
+
+
+class SnippetContent(Overwrite):
+    """The text of a dynamic snippet. `None` while there is no such snippet."""
+
+    identity = ("service", "name")
+    service: str
+    name: str
+    content: str | None
+
+    def held(self, ctx: Context) -> Self:
+        if not (path := self._path(ctx)):
+            return replace(self, content=None)
+        content = ctx.client(Fastly).get(*path)["content"] or ""
+        return self if self.content is not None and same_text(content, self.content) else replace(self, content=content)
+
+    def put(self, ctx: Context, held: Self) -> None:
+        if path := self._path(ctx):
+            write(ctx, self.service, "PUT", *path, fields={"content": self.content})
+        elif not ctx.rolling_back:
+            raise RefusedError(f"The dynamic snippet {self.name!r} was removed outside Pulumi. Run `pulumi refresh`.")
+
+    def _path(self, ctx: Context) -> tuple[str, ...] | None:
+        # The id is looked up in the newest version, since nothing promises that a clone keeps it.
+        newest = VersionInfo(self.service, max(own_versions(ctx, self.service)))
+        snippet = newest.children(ctx, ("snippet",)).get(self.name)
+        return ("service", self.service, "snippet", snippet["id"]) if snippet and int(snippet["dynamic"]) else None
+
+
+class SnippetIds(Probe[dict[str, str]]):
+    service: str
+    version: int
+
+    def do(self, ctx: Context) -> dict[str, str]:
+        snippets = VersionInfo(self.service, self.version).children(ctx, ("snippet",))
+        return {name: snippet["id"] for name, snippet in snippets.items() if int(snippet["dynamic"])}
+
+
+class ActiveVersion(Step[int | None]):
+    """Only looks, for when activating is left to somebody else. Unlike a probe, it is brought up to date by refresh."""
+
+    identity = ("service",)
+    idempotent = True
+    service: str
+
+    def do(self, ctx: Context) -> int | None:
+        return active_version(ctx, self.service)
+
+    def read(self, ctx: Context, result: int | None) -> tuple[Self, int | None]:
+        return self, self.do(ctx)

@@ -1,0 +1,134 @@
+"""Versions: the draft that children are written to, and the calls that reach into one."""
+
+import contextlib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+from pulumi_saga import Context, Draft, Probe, RefusedError, TransientError
+from pulumi_saga_fastly._api import Fastly, FastlyError
+from pulumi_saga_fastly._service import Json, active_version, details, existing, recorded, write
+
+
+@dataclass(frozen=True)
+class VersionInfo:
+    service: str
+    number: int
+
+    def get(self, ctx: Context, *path: str) -> Any:
+        with self._while_fresh(ctx):
+            return ctx.client(Fastly).get("service", self.service, "version", self.number, *path)
+
+    def write(self, ctx: Context, method: str, *path: str, fields: Mapping[str, object] = {}) -> Any:
+        with self._while_fresh(ctx):
+            return write(
+                ctx, self.service, method, "service", self.service, "version", self.number, *path, fields=fields
+            )
+
+    def children(self, ctx: Context, kind: tuple[str, ...]) -> dict[str, Json]:
+        """The objects of one kind by name. They are listed once in an operation, however many there are."""
+        if (self, kind) not in ctx.cache:
+            ctx.cache[self, kind] = {child["name"]: child for child in self.get(ctx, *kind)}
+        children: dict[str, Json] = ctx.cache[self, kind]
+        return children
+
+    def write_child(
+        self, ctx: Context, method: str, kind: tuple[str, ...], name: str, fields: Mapping[str, object] = {}
+    ) -> None:
+        children = self.children(ctx, kind)
+        del ctx.cache[self, kind]  # after a call that fails, only a new listing can tell
+        reply = self.write(ctx, method, *kind, *([] if method == "POST" else [name]), fields=fields)
+        if method == "DELETE":
+            del children[name]
+        else:
+            children[name] = reply
+        ctx.cache[self, kind] = children
+
+    def summary(self, ctx: Context) -> Json:
+        """Its entry in the service's list of versions."""
+        versions: list[Json] = existing(ctx, self.service)["versions"]
+        return next(entry for entry in versions if entry["number"] == self.number)
+
+    @contextlib.contextmanager
+    def _while_fresh(self, ctx: Context) -> Iterator[None]:
+        """For some seconds a clone may be neither visible nor writable."""
+        try:
+            yield
+        except FastlyError as error:
+            if ("cloned", self) in ctx.cache and (error.status == 404 or "Version locked" in error.reason):
+                raise TransientError(str(error)) from error
+            raise
+
+
+class Version(Draft[VersionInfo]):
+    """Has no `undo`, because Fastly cannot delete a version."""
+
+    identity = ("service",)
+    service: str
+
+    def do(self, ctx: Context) -> VersionInfo:
+        if ("new", self.service) in ctx.cache:
+            return VersionInfo(self.service, 1)
+        info = recorded(ctx, self.service)
+        if info and info.adopted:
+            latest = max(version["number"] for version in existing(ctx, self.service)["versions"])
+            return self._clone(ctx, active_version(ctx, self.service) or latest)
+        # An interrupted create may have left anything in version 1.
+        blank = write(ctx, self.service, "POST", "service", self.service, "version")
+        return VersionInfo(self.service, blank["number"])
+
+    def fork(self, ctx: Context, result: VersionInfo) -> VersionInfo:
+        source = self._current(ctx, result)
+        if source != result:
+            ctx.log.warn(
+                f"Version {source.number} was activated outside Pulumi, and this update starts from it. "
+                "Run `pulumi refresh` and `pulumi up` to bring the rest of it in line with the program."
+            )
+        return self._clone(ctx, source.number)
+
+    def read(self, ctx: Context, result: VersionInfo) -> tuple[Self, VersionInfo] | None:
+        if not details(ctx, self.service):
+            return None
+        current = self._current(ctx, result)
+        if current != result:
+            added = ", ".join(sorted(self._contents(ctx, current) - self._contents(ctx, result)))
+            ctx.log.warn(
+                f"Version {current.number} was activated outside Pulumi, in place of version {result.number}."
+                + (f" What it adds is left alone until the program declares it: {added}." if added else "")
+            )
+        return self, current
+
+    def _current(self, ctx: Context, result: VersionInfo) -> VersionInfo:
+        """The version that somebody else activated in place of ours, or else ours."""
+        active = active_version(ctx, self.service)
+        awaiting_activation = not result.summary(ctx)["locked"]
+        if active is None or awaiting_activation or active in own_versions(ctx, self.service):
+            return result
+        return VersionInfo(self.service, active)
+
+    def _clone(self, ctx: Context, source: int) -> VersionInfo:
+        clone = VersionInfo(self.service, VersionInfo(self.service, source).write(ctx, "PUT", "clone")["number"])
+        ctx.cache["cloned", clone] = True
+        return clone
+
+    def _contents(self, ctx: Context, version: VersionInfo) -> set[str]:
+        lists = ctx.client(Fastly).get("service", self.service, "details", version=version.number)["version"]
+        lists["logging_s3s"] = list(version.children(ctx, ("logging", "s3")).values())
+        kinds = [kind for kind in lists if isinstance(lists[kind], list) and kind != "environments"]
+        return {f"{kind}/{child.get('name')}" for kind in kinds for child in lists[kind]}
+
+
+class Validation(Probe[None]):
+    service: str
+    version: int
+
+    def do(self, ctx: Context) -> None:
+        verdict = VersionInfo(self.service, self.version).get(ctx, "validate")
+        if verdict.get("status") != "ok":  # a broken version gets a 200 too
+            reason = verdict.get("msg") or verdict.get("errors") or "no reason given"
+            raise RefusedError(f"Fastly finds version {self.version} invalid: {reason}")
+
+
+def own_versions(ctx: Context, service: str) -> list[int]:
+    """The versions in the ledger. Until a change is committed, that is the new one as well as the old."""
+    return [version.number for version in ctx.results(Version) if version.service == service]

@@ -16,8 +16,13 @@ CASES = {
         ("api error InvalidGroup.Duplicate: the group web is there", "pulumi import"),
         ('Apply failed with 2 conflicts: conflicts with "autoscaler"', "ignore_changes"),
         ("deleting S3 Bucket (media): StatusCode: 409, api error BucketNotEmpty", "state delete"),
+        ("JournalError: An earlier create of this resource finished, but the state does not show it.", "journal list"),
+        ("JournalError: Another run is working on this resource.", "Wait"),
+        ("StateError: The ledger is damaged (KeyError).", "stack export"),
+        ("DoubtError: it may exist", "adopt"),
     ],
     "program": [
+        ("InvalidError: colour: FilesArgs has no such field", "arguments"),
         ("Duplicate resource URN 'urn:pulumi:dev::shop::a:b:C::db'; try giving it a unique name", "another name"),
         ("inputs to import do not match the existing resource", "--diff"),
         ("Preview failed: resource 'vpc-0abc' does not exist", "its id"),
@@ -39,6 +44,7 @@ CASES = {
         ("Program failed with an unhandled exception:\nValueError: two zones at least", "traceback"),
     ],
     "environment": [
+        ("JournalError: The journal at /mnt/j cannot be used (read-only)", "journal list"),
         ("getting stack configuration: incorrect passphrase", "PASSPHRASE"),
         ("no resource plugin 'pulumi-resource-random' found in the workspace", "pulumi install"),
         ("Program failed with an unhandled exception:\nModuleNotFoundError: No module named 'yaml'", "pulumi install"),

@@ -12,7 +12,7 @@ class ExplainError(click.ClickException):
     """There is nothing to explain from. The message names the cause and the remedy."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Change:
     op: str
     urn: str
@@ -32,7 +32,7 @@ class Operation:
     notes: list[str] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Input:
     """An input that changed, with its values as short text."""
 
@@ -54,7 +54,8 @@ class Failure:
     op: str | None = None
     inputs: list[Input] = field(default_factory=list)
     step: str | None = None
-    rollback: str | None = None
+    outcome: str | None = None
+    rollback: list[str] = field(default_factory=list)
     left: list[str] = field(default_factory=list)
 
 

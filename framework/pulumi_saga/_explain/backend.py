@@ -10,7 +10,7 @@ from typing import TypeVar
 from pydantic import TypeAdapter, ValidationError
 
 from pulumi_saga._explain.answer import ExplainError
-from pulumi_saga._explain.records import Record, Text, mismatch, plain
+from pulumi_saga._explain.records import Export, Record, State, Text, mismatch, plain
 
 T = TypeVar("T")
 
@@ -38,7 +38,7 @@ class StackName:
     name: str
 
     def __str__(self) -> str:
-        return f"{self.org}/{self.project}/{self.name}"
+        return "/".join(filter(None, (self.org, self.project, self.name)))  # an old self-managed stack has a name only
 
 
 def login() -> Login:
@@ -71,6 +71,10 @@ def find_stack(given: str | None) -> StackName:
     if not parts:
         return selected
     return StackName(parts[0] if len(parts) == 2 else selected.org, selected.project, parts[-1])
+
+
+def state_of(stack: StackName) -> State:
+    return read(Export, "stack", "export", f"--stack={stack}").deployment
 
 
 def _qualified(*flags: str) -> StackName:

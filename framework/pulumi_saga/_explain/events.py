@@ -40,6 +40,7 @@ class Run:
         self._steps: dict[str, tuple[str, list[Input]]] = {}
         self._unfinished: dict[str, str] = {}
         self._failed: list[str] = []
+        self._composites: set[str] = set()
         self._changes: list[Change] = []
         self._errors: Counter[tuple[str, str]] = Counter()
         self._error_text = 0
@@ -79,6 +80,8 @@ class Run:
     def plan(self, step: Step) -> None:
         self._notice(step.urn)
         self._ops.add(step.op)
+        if (resource := step.new or step.old) and resource.is_composite:
+            self._composites.add(step.urn)
         self._steps[step.urn] = step.op, changed_inputs(step)
 
     def log(self, diagnostic: Diagnostic) -> None:
@@ -132,10 +135,7 @@ class Run:
         operation.changes = self._changes
         if self._errors_left_out:
             operation.notes.append(f"{self._errors_left_out} more errors are left out: there is too much error text.")
-        for urn, doing in self._pending.items():
-            operation.notes.append(
-                f"An earlier run was interrupted while {doing} {urn}. `pulumi refresh` settles that."
-            )
+        operation.notes += [failures.still_pending(urn, doing) for urn, doing in self._pending.items()]
         if operation.result == "succeeded":
             operation.notes += [
                 f"It logged an error all the same: {text.splitlines()[0]}" for _, text in self._errors if text
@@ -150,7 +150,11 @@ class Run:
                 operation.notes.append(
                     "The events stop before the operation's end: it was killed, it still runs, or they are cut off."
                 )
-            found += [failures.interrupted(urn, op) for urn, op in self._unfinished.items() if urn not in named]
+            found += [
+                failures.interrupted(urn, op, is_composite=urn in self._composites)
+                for urn, op in self._unfinished.items()
+                if urn not in named
+            ]
             if not found and self._output and self.ended:
                 found.append(failures.logged(None, "\n".join(self._output).strip()))
             if not found and operation.result == "failed":

@@ -1,6 +1,7 @@
 """Makes a `Failure` from each kind of record that shows one."""
 
 from pulumi_saga._causes import Cause, diagnose
+from pulumi_saga._explain import composites
 from pulumi_saga._explain.answer import Failure
 from pulumi_saga._explain.records import Urn, Violation
 
@@ -8,9 +9,15 @@ CAPTURE = (
     "Save the next run's events with `pulumi up --yes --json > events.json`, "
     "then run `pulumi-saga explain --events events.json`."
 )
+_ELSEWHERE = (
+    "Read what the run printed, standard error included. `preview --json` leaves out policy violations unless "
+    "PULUMI_ENABLE_STREAMING_JSON_PREVIEW=true is set."
+)
 
 
 def logged(urn: str | None, message: str, op: str | None = None) -> Failure:
+    if urn and (report := composites.reported(urn, message)):
+        return report
     found = diagnose(message, existing=op in ("update", "delete", "delete-replaced"))
     return failure(urn, message, found.cause, found.evidence, found.next)
 
@@ -25,8 +32,10 @@ def violated(violation: Violation) -> Failure:
     )
 
 
-def interrupted(urn: str, op: str) -> Failure:
-    if op.startswith("creat"):
+def interrupted(urn: str, op: str, *, is_composite: bool) -> Failure:
+    if is_composite:
+        remedy = composites.resume(op)
+    elif op.startswith("create"):
         remedy = (
             "Check whether the object exists. If it does not, run `pulumi refresh --clear-pending-creates`. "
             "If it does, run `pulumi refresh` and give its id when asked."
@@ -38,19 +47,18 @@ def interrupted(urn: str, op: str) -> Failure:
         f"The {op} began, and its end was never recorded.",
         "state",
         "The run was interrupted, so the state may not show what the provider did.",
-        f"Make sure that no update is running; `pulumi cancel` releases a lock left behind. {remedy}",
+        f"{composites.RELEASE_LOCK} {remedy}",
     )
 
 
-def unrecorded(urn: str | None) -> Failure:
-    return failure(
-        urn,
-        "The error's text was not recorded.",
-        "unknown",
-        "No error in the events names a cause.",
-        "Read what the run printed, standard error included. `preview --json` leaves out policy violations unless "
-        "PULUMI_ENABLE_STREAMING_JSON_PREVIEW=true is set.",
-    )
+def unrecorded(
+    urn: str | None, evidence: str = "No error in the events names a cause.", next: str = _ELSEWHERE
+) -> Failure:
+    return failure(urn, "The error's text was not recorded.", "unknown", evidence, next)
+
+
+def still_pending(urn: str, doing: str) -> str:
+    return f"A run was interrupted while {doing} {urn}, and the state still says so. `pulumi refresh` settles that."
 
 
 def failure(urn: str | None, message: str, cause: Cause, evidence: str, next: str) -> Failure:

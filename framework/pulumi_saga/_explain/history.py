@@ -1,60 +1,57 @@
-"""Explains from what a self-managed backend keeps, which is no events: its history and its state."""
+"""Explains from what a self-managed backend keeps, which is no events: history and state, and the journal."""
+
+from datetime import datetime
 
 from pulumi_saga._explain import backend, failures
 from pulumi_saga._explain.answer import ExplainError, Explanation, Failure, Operation
-from pulumi_saga._explain.records import Export, History, State
+from pulumi_saga._explain.composites import StackJournal
+from pulumi_saga._explain.records import History, State
 
 _OPS = {"creating": "create", "updating": "update", "deleting": "delete", "reading": "read", "importing": "import"}
 
 
-def state(stack: str) -> State:
-    return backend.read(Export, "stack", "export", f"--stack={stack}").deployment
-
-
-def explain(stack: str, state: State) -> Explanation:
+def explain(stack: backend.StackName, state: State) -> Explanation:
     history = backend.read(list[History], "stack", "history", "--json", "--page-size=1", f"--stack={stack}")
-    operation = _operation(stack, history[0] if history else None, state)
+    last, saved = history[0] if history else None, state.manifest.time
+    # A killed run writes no history, so it shows only as state saved after the last entry, which has whole seconds.
+    if state.pending and not (last and last.end_time and saved and saved.replace(microsecond=0) <= last.end_time):
+        operation = Operation(str(stack), result="interrupted", started=saved)
+        operation.notes.append("It was killed, or it still runs. The time is when it last saved the state.")
+        since = last.end_time if last else None
+    elif last:
+        operation = Operation(str(stack), kind=last.kind, result=last.result, started=last.start_time)
+        since = last.start_time
+        if counts := [f"{op} {count}" for op, count in last.resource_changes.items() if op != "same"]:
+            operation.notes.append(f"The history counts these changes: {', '.join(counts)}.")
+        operation.notes += [failures.still_pending(each.resource.urn, each.type) for each in state.pending]
+    else:
+        raise ExplainError(f"{stack} has no history, and this backend records no previews.\n{failures.CAPTURE}")
+
     if operation.result == "succeeded":
-        for pending in state.pending:
-            operation.notes.append(
-                f"An earlier run was interrupted while {pending.type} {pending.resource.urn}. "
-                "`pulumi refresh` settles that."
-            )
         operation.notes.append(
-            f"This backend records no previews, nor a run that stops before its first change. {failures.CAPTURE}"
+            f"This backend records no failed preview, nor an `up` that stopped at its preview. {failures.CAPTURE}"
         )
         return Explanation(operation, [])
-    found = _in_state(state)
+    journal = StackJournal(stack, operation.notes)
+    in_state = _in_state(state, since, interrupted=operation.result == "interrupted")
+    found: dict[str | None, Failure] = {}
+    for failure in (*journal.reports(since), *journal.unfinished(since), *in_state):  # the fullest account first
+        found.setdefault(failure.urn, failure)
     if not found:
-        evidence = "A self-managed backend keeps no events, and the state names no resource."
-        found = [failures.failure(None, "The error's text was not recorded.", "unknown", evidence, failures.CAPTURE)]
-    else:
-        operation.notes.append(
-            f"This backend keeps no events, so other errors of this run were not recorded. {failures.CAPTURE}"
-        )
-    return Explanation(operation, found)
+        evidence = "A self-managed backend keeps no events, and neither the state nor the journal names a resource."
+        return Explanation(operation, [failures.unrecorded(None, evidence, failures.CAPTURE)])
+    operation.notes.append(f"This backend keeps no events, so any other error was not recorded. {failures.CAPTURE}")
+    return Explanation(operation, list(found.values()))
 
 
-def _operation(stack: str, last: History | None, state: State) -> Operation:
-    saved = state.manifest.time
-    # A killed run writes no history, so it shows only as state saved after the last entry. History has whole seconds.
-    if state.pending and not (last and last.end_time and saved and saved.replace(microsecond=0) <= last.end_time):
-        return Operation(stack, result="interrupted", started=saved)
-    if last is None:
-        raise ExplainError(f"{stack} has no history, and this backend records no previews.\n{failures.CAPTURE}")
-    operation = Operation(stack, kind=last.kind, result=last.result, started=last.start_time)
-    if counts := [f"{count} to {op}" for op, count in last.resource_changes.items() if op != "same"]:
-        operation.notes.append(f"Its changes: {', '.join(counts)}.")
-    return operation
-
-
-def _in_state(state: State) -> list[Failure]:
+def _in_state(state: State, since: datetime | None, *, interrupted: bool) -> list[Failure]:
     found = []
-    for pending in state.pending:
+    for pending in state.pending if interrupted else ():
         op = _OPS.get(pending.type, pending.type)
-        found.append(failures.interrupted(pending.resource.urn, op))
+        found.append(failures.interrupted(pending.resource.urn, op, is_composite=pending.resource.is_composite))
         found[-1].op = op
     for resource in state.resources:
-        if resource.init_errors:
+        # Init errors stay until the resource is next updated, so they can be an earlier run's.
+        if resource.init_errors and not (since and resource.modified and resource.modified < since):
             found.append(failures.logged(resource.urn, "\n".join(resource.init_errors)))
     return found

@@ -7,6 +7,8 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import AfterValidator, AliasChoices, BaseModel, ConfigDict, Field, ValidationError, model_validator
 from pydantic.alias_generators import to_camel
 
+from pulumi_saga._host.wire import META
+
 _DECORATION = re.compile(
     r"<\{%[\w ]*%\}>"  # Pulumi's colour tags
     r"|\x1b\[[0-?]*[ -/]*[@-~]"  # colour and cursor movement
@@ -62,6 +64,12 @@ class Resource(Record):
     init_errors: list[Text] = Field(default_factory=list)
     source_position: Text = ""
     stack_trace: list[Frame] = Field(default_factory=list)
+
+    modified: datetime | None = None
+
+    @property
+    def is_composite(self) -> bool:
+        return META in self.inputs
 
     @property
     def positions(self) -> list[str]:

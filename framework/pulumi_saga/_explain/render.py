@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
+from typing import Any, TextIO
 
 from rich.console import Console
 from rich.text import Text
@@ -24,8 +25,9 @@ _CHANGED = {"create": "created", "update": "updated", "delete": "deleted", "impo
 _CHANGED |= {"create-replacement": "created a replacement for", "delete-replaced": "deleted the replaced"}
 
 
-def as_json(explanation: Explanation) -> str:
-    return json.dumps(dataclasses.asdict(explanation), indent=2, default=_timestamp)
+def write_json(explanation: Explanation, file: TextIO) -> None:
+    json.dump(explanation, file, indent=2, default=_encodable)
+    file.write("\n")
 
 
 def to_terminal(explanation: Explanation, console: Console) -> None:
@@ -96,7 +98,8 @@ def _sections(failures: list[Failure]) -> Iterator[tuple[Failure, str, list[tupl
             "Raised": [failure.raised_at],
             "Inputs": list(map(_input, failure.inputs)),
             "Step": [failure.step],
-            "Rollback": [failure.rollback],
+            "Outcome": [failure.outcome],
+            "Rollback": failure.rollback,
             "Left": failure.left,
             "Fix in": [_CAUSES[failure.cause]],
             "Evidence": [] if repeated else [failure.evidence],
@@ -147,5 +150,7 @@ def _prose(text: str) -> str:
     return "".join(parts)
 
 
-def _timestamp(moment: datetime) -> str:
-    return f"{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
+def _encodable(value: Any) -> object:
+    if isinstance(value, datetime):
+        return f"{value.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
+    return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}

@@ -1,0 +1,47 @@
+"""A composite's report is read back from the text that the runner really writes."""
+
+import pytest
+
+from cloud_events import urn
+from pulumi_saga import RefusedError
+from pulumi_saga._explain.composites import reported
+from pulumi_saga._host.report import failure_report
+from pulumi_saga._runner.outcome import Failure, Outcome
+
+
+def read_back(operation, *failures, **outcome):
+    report = failure_report(operation, Outcome([Failure(*failure) for failure in failures], **outcome))
+    return report, reported(urn("site"), f"{report.text}\n{report.result}")
+
+
+@pytest.mark.parametrize("key", ["queue", "backend/eu west", "acl/2001:db8::1", "header/X-Id: 1"])
+@pytest.mark.parametrize("action", ["create", "wait for"])
+def test_the_step_the_outcome_and_the_rollback(action, key):
+    error = RefusedError("AccessDenied: no")
+    report, failure = read_back("create", (action, key, error), rollback=["b: undone", "a: undone"])
+    assert (failure.step, failure.outcome, failure.rollback) == (key, report.result, report.rollback)
+    assert (failure.cause, failure.evidence) == ("environment", report.evidence)
+    assert failure.message == report.summary
+    assert failure.next == "Grant it, or use credentials that have it, then run `pulumi up`."
+
+
+def test_the_cause_is_the_first_failures_and_not_an_undos():
+    _, failure = read_back(
+        "create", ("create", "b", RefusedError("hm")), ("roll back", "a", RefusedError("AccessDenied"))
+    )
+    assert (failure.step, failure.cause, failure.rollback) == ("b", "unknown", ["a: FAILED"])
+
+
+def test_a_failed_delete_is_never_sent_to_up():
+    _, failure = read_back("delete", ("delete", "a", RefusedError("401 Unauthorized")))
+    assert "`pulumi up`" not in failure.next
+    assert "--run-program" in failure.next
+
+
+def test_a_failure_outside_any_step():
+    _, failure = read_back("update", ("steps", None, IndexError("oops")))
+    assert (failure.step, failure.cause, failure.outcome) == (None, "program", "Nothing was changed.")
+
+
+def test_other_text_is_no_report():
+    assert reported(urn("a"), "Preview failed: Error: no\n\nTry again.") is None

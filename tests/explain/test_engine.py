@@ -1,0 +1,206 @@
+"""Real failing runs of the engine, explained from their events and from what a self-managed backend keeps."""
+
+import json
+import os
+import shutil
+import signal
+import time
+
+import pytest
+
+from cloud_events import invoke
+
+# The remote is a folder with a file for each object. A name's first word says how it misbehaves.
+THINGS = """
+    import os, signal, time, urllib.error
+    from pathlib import Path
+    from pulumi import dynamic
+    from pulumi_saga import Arg, Args, Composite, ListArg, RefusedError, Secret, Step, arg
+
+    def make(name):
+        if name == "invalid":
+            raise RefusedError("400 Bad Request: no such colour")
+        if name == "denied":
+            raise urllib.error.HTTPError("http://127.0.0.1/", 401, "Unauthorized", {}, None)
+        Path("remote", name).touch()
+        if name == "slow":
+            time.sleep(60)
+        if name == "fatal":
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    class File(Step[None]):
+        identity = ("name",)
+        name: str
+
+        def do(self, ctx):
+            make(self.name)
+
+        def undo(self, ctx, result):
+            if self.name == "sticky":
+                raise RefusedError("it will not go")
+            Path("remote", self.name).unlink()
+
+    class FilesArgs(Args):
+        names: ListArg[str]
+        token: Arg[Secret[str]] = arg(default="")
+
+    class Files(Composite[FilesArgs]):
+        @classmethod
+        def steps(cls, saga, args):
+            for name in args.names:
+                saga.step(name, File(name=name))
+
+    class PlainProvider(dynamic.ResourceProvider):
+        def create(self, props):
+            make(props["name"])
+            return dynamic.CreateResult("id", props)
+
+        def update(self, id, olds, news):
+            make(news["name"])
+
+    class Plain(dynamic.Resource):
+        def __init__(self, resource_name, name):
+            super().__init__(PlainProvider(), resource_name, {"name": name})
+"""
+
+
+@pytest.fixture
+def project(stack, monkeypatch):
+    """`explain` runs in this process, in the project and with the stack's environment."""
+    stack.write("things.py", THINGS)
+    (stack.project / "remote").mkdir()
+    for name in os.environ:
+        monkeypatch.delenv(name)
+    for name, value in stack.env.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.chdir(stack.project)
+    return stack
+
+
+def program(stack, *lines):
+    """The lines start at line 2."""
+    stack.write("__main__.py", "\n".join(["from things import Files, Plain", *lines]))
+
+
+def explained(*arguments):
+    answer = json.loads(invoke("--json", *map(str, arguments)))
+    return answer["operation"], {(failure["urn"] or "").rpartition("::")[2]: failure for failure in answer["failures"]}
+
+
+def part(failure, *keys):
+    return tuple(failure[key] for key in keys)
+
+
+def remote(stack):
+    return {path.name for path in (stack.project / "remote").iterdir()}
+
+
+def test_a_program_exception_and_wrong_arguments(project):
+    assert "has no history" in invoke(ok=False)
+    program(project, "zones = []", "zones[1]")
+    project.up(ok=False)
+    operation, failures = explained("--events", project.event_log)
+    assert part(operation, "stack", "kind", "result") == ("project/dev", "update", "failed")
+    assert part(failures[""], "cause", "source") == ("program", "__main__.py:3")
+    assert failures[""]["message"].endswith("IndexError: list index out of range")
+
+    operation, failures = explained()
+    assert part(operation, "stack", "result") == ("organization/project/dev", "failed")
+    assert part(failures[""], "message", "cause") == ("The error's text was not recorded.", "unknown")
+    assert "pulumi up --yes --json > events.json" in failures[""]["next"]
+    assert "does not number its operations" in invoke("1", ok=False)
+
+    program(project, "", 'Files("site", names=["a"], colour="red")')
+    digest = project.preview("--json", ok=False).output
+    answer = json.loads(invoke("--json", "--events", "-", input=digest))
+    assert part(answer["operation"], "kind", "result") == ("preview", "failed")
+    (failure,) = answer["failures"]
+    assert part(failure, "type", "cause", "source") == ("pulumi-python:dynamic/saga:Files", "program", "__main__.py:3")
+    assert "colour" in failure["message"]
+
+
+def test_a_401_and_a_rolled_back_composite_at_once(project):
+    program(project, 'Plain("old", "fine")')
+    project.up()
+    assert invoke().startswith("Update of organization/project/dev succeeded")
+
+    program(
+        project,
+        'Plain("old", "denied")',
+        'Files("site", names=["a", "b", "invalid"], token="hunter2-hunter2")',
+        'Plain("new", "new")',
+    )
+    output = project.pulumi("up", "--yes", "--json", "--continue-on-error", ok=False).output
+    (project.root / "up.json").write_text(output)
+    assert remote(project) == {"fine", "new"}
+
+    for saved in (project.event_log, project.root / "up.json"):
+        operation, failures = explained("--events", saved)
+        assert [change["urn"].rpartition("::")[2] for change in operation["changes"]] == ["new"]
+        assert failures.keys() == {"old", "site"}
+        assert part(failures["old"], "cause", "source", "raised_at") == ("environment", "__main__.py:2", "things.py:11")
+        assert failures["old"]["inputs"] == [{"path": "name", "old": '"fine"', "new": '"denied"'}]
+        site = failures["site"]
+        assert part(site, "cause", "source", "step", "left") == ("program", "__main__.py:3", "invalid", [])
+        assert part(site, "outcome", "rollback") == ("Rolled back: nothing is left.", ["b: undone", "a: undone"])
+        assert [change["new"] for change in site["inputs"]] == ['["a", "b", "invalid"]', "[secret]"]
+        assert "hunter2" not in json.dumps(failures)
+
+    operation, failures = explained()
+    assert failures == {"site": site | {"inputs": []}}
+    assert "any other error was not recorded" in operation["notes"][-1]
+
+
+def test_a_stuck_composite_with_a_journal_of_its_own(project):
+    project.configure("saga:journal", str(project.root / "journal"))
+    project.configure("saga:journalKey", "a long random value", secret=True)
+    program(project, 'for n in "x":', '    Files("si" + "te", names=["a", "sticky", "invalid"])')
+    project.up(ok=False)
+    assert remote(project) == {"a", "sticky"}
+
+    for arguments in (["--events", project.event_log], []):
+        site = explained(*arguments)[1]["site"]
+        assert part(site, "cause", "source", "step") == ("program", "__main__.py:3", "invalid")
+        assert site["outcome"].startswith("The rollback is unfinished")
+        assert site["rollback"] == ["sticky: FAILED"]
+        assert {line.partition(":")[0].split()[0] for line in site["left"]} == remote(project)
+        assert "it will not go" in site["message"]
+        assert "`pulumi destroy` to remove it all" in site["next"]
+
+    shutil.copytree(project.root / "journal", project.root / "kept")
+    shutil.rmtree(project.root / "journal")
+    assert "no such colour" in explained()[1]["site"]["message"]  # the state's init errors
+
+    shutil.copytree(project.root / "kept", project.root / "journal")
+    program(project, "1 / 0")
+    time.sleep(1)  # the history has whole seconds
+    project.up(ok=False)
+    assert explained()[1].keys() == {""}, "an earlier run's failure is not this one's"
+
+
+def test_an_interrupted_create(project):
+    program(project, 'Files("site", names=["a", "slow"])')
+    engine = project.start("pulumi", "up", "--yes", "--skip-preview")
+    while "slow" not in remote(project):
+        assert engine.poll() is None
+        time.sleep(0.05)
+    os.kill(engine.pid, signal.SIGKILL)
+    project.finish(engine)
+
+    for arguments in (["--events", project.event_log], []):
+        operation, failures = explained(*arguments)
+        assert operation["result"] == "interrupted"
+        site = failures["site"]
+        assert part(site, "op", "cause", "source", "step") == ("create", "state", "__main__.py:2", "slow")
+        assert site["left"] == ["a: done", "slow: under way, so it may exist"]
+        assert "`pulumi cancel`" in site["next"]
+        assert "carries on from the journal" in site["next"]
+
+
+def test_a_provider_host_that_died(project):
+    program(project, 'Files("site", names=["a", "fatal"])')
+    project.up(ok=False)
+    for arguments in (["--events", project.event_log], []):
+        operation, failures = explained(*arguments)
+        assert operation["result"] == "failed"
+        assert part(failures["site"], "cause", "step") == ("state", "fatal")

@@ -1,0 +1,116 @@
+"""Secrets Manager."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import Any, Self
+
+from pulumi_saga import Context, ProgramError, RefusedError, Secret, TransientError
+from pulumi_saga_aws._step import AwsObject, has_code, unless
+from pulumi_saga_aws._tags import TaggedStep, Tags, as_dict, as_list
+
+_GONE = ("ResourceNotFoundException",)
+_MAX_VALUE = 65_536
+
+
+class SecretsManagerSecret(TaggedStep):
+    """A secret and its current value. The result's `id` is its ARN.
+
+    A delete can be taken back for `recovery_window_days`, and the name is taken until then; 0 deletes at once. So does the
+    rollback of a create. The rollback of an update writes the old value as a new version.
+    """
+
+    _service = "secretsmanager"
+    identity = ("connection", "name")
+
+    name: str
+    value: Secret[str]
+    description: str = ""
+    kms_key_id: str | None = None
+    recovery_window_days: int = 30
+
+    def validate(self) -> None:
+        super().validate()
+        if not re.fullmatch(r"[\w/+=.@-]{1,512}", self.name, re.ASCII):
+            raise ProgramError(f"A secret's name is 1 to 512 letters, digits and /_+=.@- so {self.name!r} will not do.")
+        if not 0 < len(self.value.encode()) <= _MAX_VALUE:
+            raise ProgramError(f"A secret's value is 1 to {_MAX_VALUE:,} bytes, not {len(self.value.encode()):,}.")
+        if self.recovery_window_days and not 7 <= self.recovery_window_days <= 30:
+            raise ProgramError("recovery_window_days is 7 to 30, or 0 to delete at once.")
+
+    def do(self, ctx: Context) -> AwsObject:
+        api = self._api(ctx)
+        try:
+            reply = api.create_secret(
+                Name=self.name,
+                SecretString=self.value,
+                Description=self.description,
+                ClientRequestToken=ctx.idempotency_key,
+                Tags=as_list(self._first_tags(ctx)),
+                **{"KmsKeyId": self.kms_key_id} if self.kms_key_id else {},
+            )
+        except Exception as error:
+            if has_code(error, "InvalidRequestException", "ResourceExistsException") and not self._describe(api):
+                # Even a forced delete takes a moment to free the name.
+                raise TransientError(
+                    f"{error} If {self.name} is waiting to be deleted, choose another name, or free this one with `aws "
+                    f"secretsmanager delete-secret --force-delete-without-recovery --secret-id {self.name}`."
+                ) from error
+            raise
+        return self._object(ctx, reply["ARN"])
+
+    def _object(self, ctx: Context, arn: str) -> AwsObject:
+        return AwsObject(id=arn, arn=arn, mark=arn, **self._place(ctx))  # the ARN ends in six random characters
+
+    def _describe(self, api: Any) -> dict[str, Any] | None:
+        reply = unless(_GONE, api.describe_secret, SecretId=self.name)
+        # A name that ends like an ARN can match another secret's.
+        return reply if reply and reply["Name"] == self.name and not reply.get("DeletedDate") else None
+
+    def _look(self, ctx: Context, api: Any) -> tuple[AwsObject, Tags] | None:
+        live = self._describe(api)
+        return (self._object(ctx, live["ARN"]), as_dict(live.get("Tags"))) if live else None
+
+    def _live_fields(self, api: Any, made: AwsObject) -> dict[str, Any] | None:
+        if not (live := self._describe(api)):
+            return None
+        key = live.get("KmsKeyId") or None
+        return {
+            "value": _current(api, made),
+            "description": live.get("Description", ""),
+            "kms_key_id": self.kms_key_id if key and self.kms_key_id and key.endswith(self.kms_key_id) else key,
+        }
+
+    def _changes(self, ctx: Context, api: Any, old: Self, made: AwsObject) -> Iterator[Callable[[], object]]:
+        changes: dict[str, str] = {}
+        # A second version of the same value would push the one before it off AWSPREVIOUS. The value is empty only
+        # when giving back an adopted secret that had none.
+        if self.value not in ("", old.value) and self.value != _current(api, made):
+            changes |= {"SecretString": self.value, "ClientRequestToken": ctx.idempotency_key}
+        if self.description != old.description:
+            changes["Description"] = self.description
+        if self.kms_key_id != old.kms_key_id:
+            changes["KmsKeyId"] = self.kms_key_id or ""
+        if changes:
+            yield lambda: api.update_secret(SecretId=made.arn, **changes)
+
+    def _delete(self, ctx: Context, api: Any, made: AwsObject) -> None:
+        at_once = ctx.rolling_back or not self.recovery_window_days
+        when = {"ForceDeleteWithoutRecovery": True} if at_once else {"RecoveryWindowInDays": self.recovery_window_days}
+        try:
+            unless(_GONE, api.delete_secret, SecretId=made.arn, **when)
+        except Exception as error:
+            if not has_code(error, "InvalidRequestException") or self._describe(api):
+                raise
+
+    def _tag(self, api: Any, made: AwsObject, tags: Tags) -> None:
+        api.tag_resource(SecretId=made.arn, Tags=as_list(tags))
+
+    def _untag(self, api: Any, made: AwsObject, keys: list[str]) -> None:
+        api.untag_resource(SecretId=made.arn, TagKeys=keys)
+
+
+def _current(api: Any, made: AwsObject) -> str:
+    version = unless(_GONE, api.get_secret_value, SecretId=made.arn, VersionStage="AWSCURRENT") or {}
+    if "SecretBinary" in version:
+        raise RefusedError(f"{made.arn} holds a binary value, which could not be put back. Store text in it first.")
+    return str(version.get("SecretString", ""))

@@ -1,0 +1,1 @@
+from moto_server import moto  # noqa: F401

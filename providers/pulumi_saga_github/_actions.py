@@ -1,0 +1,132 @@
+"""The secrets and variables of GitHub Actions, in a repository or in one of its environments."""
+
+import base64
+import dataclasses
+import re
+from typing import Self, TypeVar
+
+from pulumi_saga import Context, Found, ProgramError, SagaError, Secret, Step
+from pulumi_saga_github._collection import Collection, check_place, full_name
+
+R = TypeVar("R")
+
+MAX_VALUE = 48 * 1024
+
+
+class _Entry(Step[R]):
+    identity = ("address",)
+    repository: str
+    environment: str | None = None
+    name: str
+
+    @property
+    def address(self) -> str:
+        place = full_name(self.repository) + ("" if self.environment is None else f":{self.environment.lower()}")
+        return f"{place}:{self.name.upper()}"
+
+    def _check(self, value: str | None) -> None:
+        check_place(self.repository, self.environment)
+        check_name(self.name)
+        if not value:
+            raise ProgramError(f"{self.name} has an empty value. Give it one, or leave the step out.")
+        if len(value.encode()) > MAX_VALUE:
+            raise ProgramError(f"The value of {self.name} is over GitHub's limit of 48 KB. Store it elsewhere.")
+
+
+@dataclasses.dataclass(frozen=True)
+class Written:
+    """The last write to a secret. GitHub never shows the value, so only a new time tells of somebody else's."""
+
+    address: str
+    value: Secret[str | None]
+    updated_at: str | None
+
+
+class ActionsSecret(_Entry[Written]):
+    """A secret, sealed with the public key of its repository or environment."""
+
+    idempotent = True
+    value: Secret[str | None]
+    """`None` comes only from `read`, for an adopted secret."""
+    overwritten: bool = False
+    """Set by `read` when somebody else wrote the secret last."""
+
+    def validate(self) -> None:
+        self._check(self.value)
+
+    def do(self, ctx: Context) -> Written:
+        from nacl.public import PublicKey, SealedBox
+
+        if self.overwritten:
+            ctx.log.warn(f"What somebody else had put in {self.address} cannot be read, so it cannot be restored.")
+        if self.value is None:
+            return Written(self.address, None, None)
+        secrets = self._secrets(ctx)
+        key = secrets.fetch("public-key")
+        sealed = SealedBox(PublicKey(base64.b64decode(key["key"]))).encrypt(self.value.encode())
+        secrets.change(
+            "PUT", self.name, {"key_id": key["key_id"], "encrypted_value": base64.b64encode(sealed).decode()}
+        )
+        try:
+            updated_at = secrets.fetch(self.name)["updated_at"]
+        except SagaError:
+            # Raising would say that nothing was written. Without the time, it is written again after a refresh.
+            updated_at = None
+        return Written(self.address, self.value, updated_at)
+
+    def undo(self, ctx: Context, written: Written) -> None:
+        self._secrets(ctx).delete(self.name)
+
+    def find(self, ctx: Context) -> Found[Written] | None:
+        live = self._secrets(ctx).get(self.name)
+        return None if live is None else Found(Written(self.address, self.value, live["updated_at"]))
+
+    def read(self, ctx: Context, written: Written) -> tuple[Self, Written] | None:
+        if (live := self._secrets(ctx).get(self.name)) is None:
+            return None
+        if written not in ctx.results(type(self)):  # it is being adopted
+            written = Written(self.address, None, None)
+        if live["updated_at"] == written.updated_at:
+            return self, written
+        # The last value of ours is the best that a rollback could put back.
+        return dataclasses.replace(self, value=written.value, overwritten=True), written
+
+    def _secrets(self, ctx: Context) -> Collection:
+        return Collection(ctx, self.repository, "secrets", self.environment)
+
+
+class ActionsVariable(_Entry[None]):
+    """A variable, whose value anyone with access to the repository can read."""
+
+    value: str
+
+    def validate(self) -> None:
+        self._check(self.value)
+
+    def do(self, ctx: Context) -> None:
+        self._variables(ctx).add({"name": self.name, "value": self.value})
+
+    def undo(self, ctx: Context, result: None) -> None:
+        self._variables(ctx).delete(self.name)
+
+    def update(self, ctx: Context, old: Self, result: None) -> None:
+        self._variables(ctx).change("PATCH", self.name, {"value": self.value})
+
+    def find(self, ctx: Context) -> Found[None] | None:
+        live = self._variables(ctx).get(self.name)
+        return None if live is None else Found(None, ours=None if live["value"] == self.value else False)
+
+    def read(self, ctx: Context, result: None) -> tuple[Self, None] | None:
+        live = self._variables(ctx).get(self.name)
+        return None if live is None else (dataclasses.replace(self, value=live["value"]), None)
+
+    def _variables(self, ctx: Context) -> Collection:
+        return Collection(ctx, self.repository, "variables", self.environment)
+
+
+def check_name(name: str) -> None:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) or name.upper().startswith("GITHUB_"):
+        raise ProgramError(
+            f"GitHub does not take the name {name!r}. Use letters, digits and _, and start with neither a digit "
+            "nor GITHUB_."
+        )

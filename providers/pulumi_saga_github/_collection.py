@@ -1,0 +1,70 @@
+"""A repository's list of secrets, variables, hooks or keys. A 404 counts as absence only once the list was read."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import quote
+
+from pulumi_saga import Context, ProgramError
+from pulumi_saga_github._api import GitHub, NotFoundError
+
+
+class Collection:
+    def __init__(self, ctx: Context, repository: str, kind: str, environment: str | None = None) -> None:
+        self._ctx, self._api = ctx, ctx.client(GitHub)
+        self._environment = environment
+        self._root = f"/repos/{full_name(repository)}"
+        if environment is not None:
+            self.path = f"{self._root}/environments/{quote(environment, safe='')}/{kind}"
+        else:
+            self.path = f"{self._root}/{'actions/' * (kind in ('secrets', 'variables'))}{kind}"
+
+    def __iter__(self) -> Iterator[Any]:
+        return self._api.items(self.path)
+
+    def fetch(self, name: object) -> Any:
+        return self._api.get(f"{self.path}/{name}")
+
+    def get(self, name: object) -> Any:
+        """The item, or `None` when it is certainly not there."""
+        try:
+            return self.fetch(name)
+        except NotFoundError:
+            self._confirm_access()
+            return None
+
+    def add(self, body: object) -> Any:
+        return self._api.write(self._ctx, "POST", self.path, body)
+
+    def change(self, method: str, name: object, body: object = None) -> Any:
+        return self._api.write(self._ctx, method, f"{self.path}/{name}", body)
+
+    def delete(self, name: object) -> None:
+        try:
+            self.change("DELETE", name)
+        except NotFoundError:
+            if self.get(name) is not None:  # a token that may only read
+                raise
+
+    def _confirm_access(self) -> None:
+        try:
+            self._api.get(f"{self.path}?per_page=1")
+        except NotFoundError:
+            if self._environment is None:
+                raise
+            # A deleted environment took its contents along.
+            environments = self._api.items(f"{self._root}/environments", "environments")
+            if any(found["name"].lower() == self._environment.lower() for found in environments):
+                raise
+
+
+def full_name(repository: str) -> str:
+    """The same for every spelling: GitHub ignores case."""
+    return repository.strip().strip("/").lower().removesuffix(".git")
+
+
+def check_place(repository: str, environment: str | None = None) -> None:
+    if not re.fullmatch(r"[a-z0-9_-]+/(?!\.\.?$)[a-z0-9_.-]+", full_name(repository)):
+        raise ProgramError(f"The repository {repository!r} must be written as owner/name, such as 'acme/site'.")
+    if environment is not None and (environment != environment.strip() or environment in ("", ".", "..")):
+        raise ProgramError(f"{environment!r} cannot be an environment's name. Leave it out for the whole repository.")

@@ -1,0 +1,62 @@
+"""A repository's deploy key."""
+
+import dataclasses
+import re
+from typing import Self
+
+from pulumi_saga import Context, Found, ProgramError, Step
+from pulumi_saga_github._collection import Collection, check_place, full_name
+
+
+class DeployKey(Step[int]):
+    """An SSH public key with access to one repository. The result is its id."""
+
+    identity = ("address",)
+    delete_first = True  # a key cannot be edited, nor be on GitHub twice
+    repository: str
+    key: str
+    title: str
+    read_only: bool = True
+
+    @property
+    def address(self) -> str:
+        return f"{full_name(self.repository)}:{_without_comment(self.key)}"
+
+    def validate(self) -> None:
+        check_place(self.repository)
+        if not re.fullmatch(r"(ssh|ecdsa|sk)-\S+ AAAA[A-Za-z0-9+/]+=*( .*)?", self.key.strip()):
+            raise ProgramError("key must be one OpenSSH public key: the text of a .pub file, not its path.")
+        if not self.title.strip():
+            raise ProgramError("The deploy key's title is empty. Say what the key is for.")
+
+    def do(self, ctx: Context) -> int:
+        title = self.title.strip() + _mark(ctx)
+        body = {"key": _without_comment(self.key), "title": title, "read_only": self.read_only}
+        return int(self._keys(ctx).add(body)["id"])
+
+    def undo(self, ctx: Context, id: int) -> None:
+        self._keys(ctx).delete(id)
+
+    def find(self, ctx: Context) -> Found[int] | None:
+        for live in self._keys(ctx):
+            if _without_comment(live["key"]) == _without_comment(self.key):
+                return Found(live["id"], ours=live["title"].endswith(_mark(ctx)))
+        return None
+
+    def read(self, ctx: Context, id: int) -> tuple[Self, int] | None:
+        if (live := self._keys(ctx).get(id)) is None:
+            return None
+        title = re.sub(r" \[saga [0-9a-f]{8}\]$", "", live["title"])
+        title = self.title if title == self.title.strip() else title
+        return dataclasses.replace(self, title=title, read_only=live["read_only"]), id
+
+    def _keys(self, ctx: Context) -> Collection:
+        return Collection(ctx, self.repository, "keys")
+
+
+def _without_comment(key: str) -> str:
+    return " ".join(key.split()[:2])
+
+
+def _mark(ctx: Context) -> str:
+    return f" [saga {ctx.idempotency_key[:8]}]"

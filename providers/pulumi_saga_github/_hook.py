@@ -1,0 +1,101 @@
+"""A repository's webhook."""
+
+import dataclasses
+import re
+from typing import Any, Literal, Self
+
+from pulumi_saga import Context, Found, ProgramError, Secret, Step
+from pulumi_saga_github._api import check_url
+from pulumi_saga_github._collection import Collection, check_place, full_name
+
+
+@dataclasses.dataclass(frozen=True)
+class Hook:
+    """A hook's id and the last write to it. GitHub masks the secret, so only a new time tells of somebody else's."""
+
+    id: int
+    secret: Secret[str | None]
+    updated_at: str
+
+
+class RepositoryWebhook(Step[Hook]):
+    """A webhook. GitHub has no place for a mark on one, so it is found by its URL and events."""
+
+    identity = ("address",)
+    repository: str
+    url: str
+    events: list[str] = dataclasses.field(default_factory=lambda: ["push"])
+    secret: Secret[str | None] = None
+    content_type: Literal["json", "form"] = "json"
+    active: bool = True
+    insecure_ssl: bool = False
+    overwritten: bool = False
+    """Set by `read` when somebody else edited the hook last, and so may have changed its secret."""
+
+    @property
+    def address(self) -> str:
+        return f"{full_name(self.repository)}:{self.url.strip()}"
+
+    def validate(self) -> None:
+        check_place(self.repository)
+        check_url("url", self.url.strip())
+        if not self.events or not all(re.fullmatch(r"\*|[a-z0-9_]+", event) for event in self.events):
+            raise ProgramError(f"events is {self.events}. List at least one event, such as 'pull_request', or '*'.")
+        if self.secret == "":
+            raise ProgramError("The webhook's secret is empty. Give it one or, for unsigned deliveries, leave it out.")
+
+    def do(self, ctx: Context) -> Hook:
+        return self._result(self._hooks(ctx).add({"name": "web", **self._body()}))
+
+    def undo(self, ctx: Context, hook: Hook) -> None:
+        self._hooks(ctx).delete(hook.id)
+
+    def update(self, ctx: Context, old: Self, hook: Hook) -> Hook:
+        # The whole hook every time: GitHub removes a secret that is not sent again.
+        return self._result(self._hooks(ctx).change("PATCH", hook.id, self._body()))
+
+    def find(self, ctx: Context) -> Found[Hook] | None:
+        for live in self._hooks(ctx):
+            overlap = "*" in (*self.events, *live["events"]) or set(self.events) & set(live["events"])
+            if overlap and live["config"].get("url") == self.url.strip():
+                return Found(self._result(live), ours=None if self._as_seen(live) == self else False)
+        return None
+
+    def read(self, ctx: Context, hook: Hook) -> tuple[Self, Hook] | None:
+        if (live := self._hooks(ctx).get(hook.id)) is None:
+            return None
+        seen = self._as_seen(live)
+        if not live["config"].get("secret"):
+            return seen, hook
+        if hook not in ctx.results(type(self)):
+            raise ProgramError(
+                f"The webhook {hook.id} of {self.repository} cannot be adopted: its secret cannot be read, so a "
+                "rollback could not put it back. Remove the webhook, or its secret."
+            )
+        if live["updated_at"] != hook.updated_at:
+            seen = dataclasses.replace(seen, secret=hook.secret, overwritten=True)
+        return seen, hook
+
+    def _as_seen(self, live: Any) -> Self:
+        config = live["config"]
+        return dataclasses.replace(
+            self,
+            url=self.url if config["url"] == self.url.strip() else config["url"],
+            events=self.events if set(live["events"]) == set(self.events) else live["events"],
+            secret=self.secret if config.get("secret") else None,
+            content_type=config.get("content_type", "form"),
+            active=live["active"],
+            insecure_ssl=str(config.get("insecure_ssl")) == "1",
+        )
+
+    def _body(self) -> dict[str, object]:
+        config = {"url": self.url.strip(), "content_type": self.content_type, "insecure_ssl": f"{self.insecure_ssl:d}"}
+        if self.secret is not None:
+            config["secret"] = self.secret
+        return {"config": config, "events": sorted(set(self.events)), "active": self.active}
+
+    def _result(self, live: Any) -> Hook:
+        return Hook(live["id"], self.secret, live["updated_at"])
+
+    def _hooks(self, ctx: Context) -> Collection:
+        return Collection(ctx, self.repository, "hooks")

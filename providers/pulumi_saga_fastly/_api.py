@@ -3,7 +3,6 @@
 import contextlib
 import json
 import re
-import threading
 import time
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
@@ -36,14 +35,12 @@ class Api:
             headers={"Fastly-Key": api_key, "Accept": "application/json", "User-Agent": "pulumi-saga"},
             timeout=httpx.Timeout(120, connect=10),  # validating and activating compile the whole service
         )
-        self._locks: dict[str, threading.Lock] = {}
         self._quota = (RESERVED_WRITES + 1, 0.0)  # writes left, and until when
 
     def get(self, *path: object, **query: object) -> Any:
         return self._send("GET", path, params=query)
 
-    def write(self, method: str, *path: object, service: str, undoing: bool, fields: Mapping[str, object]) -> Any:
-        """Make one change. Fastly does not take concurrent writes to a service safely, so they queue here."""
+    def write(self, method: str, *path: object, undoing: bool, fields: Mapping[str, object]) -> Any:
         left, reset = self._quota
         if not undoing and left <= RESERVED_WRITES and (wait := reset - time.time()) > 0:
             raise TransientError(
@@ -51,11 +48,8 @@ class Api:
                 retry_after=wait,
             )
         if path[0] == "domain-management":
-            body = {"json": fields or None}
-        else:
-            body = {"data": {name: _form_value(value) for name, value in fields.items()}}
-        with self._locks.setdefault(service, threading.Lock()):
-            return self._send(method, path, **body)
+            return self._send(method, path, json=fields or None)
+        return self._send(method, path, data={name: _form_value(value) for name, value in fields.items()})
 
     def _send(self, method: str, segments: tuple[object, ...], **request: Any) -> Any:
         import httpx
@@ -81,7 +75,7 @@ class Api:
                 raise unsure(f"the reply to {call} is not JSON; is the base URL that of Fastly's API?") from None
 
         status, reason = reply.status_code, _reason(reply)
-        message = f"Fastly answered {status} to {call}: {reason}"
+        message = f"Fastly answered {status} {httpx.codes.get_reason_phrase(status)} to {call}{reason and ': '}{reason}"
         if status == 429:
             after: float | None = _number(reply, "Retry-After")
             if after is None and reset is not None:
@@ -131,4 +125,4 @@ def _reason(reply: "httpx.Response") -> str:
         problems = [body, *(body.get("errors") or [])]
         if parts := [str(p[key]) for p in problems for key in ("msg", "title", "detail") if p.get(key)]:
             return ": ".join(parts)
-    return reply.reason_phrase
+    return ""

@@ -54,7 +54,7 @@ class VersionlessDomain(Step[str]):
 
     def _write(self, ctx: Context, method: str, *path: str, fields: Json) -> Json:
         ctx.cache.pop(("domains", self.service), None)
-        reply: Json = write(ctx, self.service or "", method, *_PATH, *path, fields=fields, undoing=method == "DELETE")
+        reply: Json = write(ctx, self.service, method, *_PATH, *path, fields=fields, undoing=method == "DELETE")
         return reply
 
     def _look_up(self, ctx: Context) -> Json | None:

@@ -29,7 +29,7 @@ class Service(Step[ServiceInfo]):
     def do(self, ctx: Context) -> ServiceInfo:
         # Fastly has no idempotency keys, so the comment says whose service this is until `Comment` replaces it.
         fields = {"name": self.name or _auto_name(ctx), "comment": _mark(ctx), "type": "vcl"}
-        return _info(ctx, write(ctx, ctx.idempotency_key, "POST", "service", fields=fields))
+        return _info(ctx, write(ctx, None, "POST", "service", fields=fields))
 
     def find(self, ctx: Context) -> Found[ServiceInfo] | None:
         name = self.name or _auto_name(ctx)
@@ -106,10 +106,16 @@ class Protection(Step[None]):
 
 
 def write(
-    ctx: Context, service: str, method: str, *path: object, fields: Mapping[str, object] = {}, undoing: bool = False
+    ctx: Context,
+    service: str | None,
+    method: str,
+    *path: object,
+    fields: Mapping[str, object] = {},
+    undoing: bool = False,
 ) -> Any:
+    """Make one change, which outdates what was read of the service. `undoing` may use the last of the quota."""
     ctx.cache.pop(("details", service), None)
-    return ctx.client(Fastly).write(method, *path, service=service, undoing=undoing or ctx.rolling_back, fields=fields)
+    return ctx.client(Fastly).write(method, *path, undoing=undoing or ctx.rolling_back, fields=fields)
 
 
 def details(ctx: Context, service: str) -> Json | None:

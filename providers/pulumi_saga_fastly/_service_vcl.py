@@ -49,7 +49,7 @@ class ServiceVcl(Composite[ServiceVclArgs], module="fastly", name="ServiceVcl"):
             draft.step("settings", settings)
             if args.http3:
                 draft.step("http3", _children.Http3())
-            for kind, steps in children.items():
+            for kind, steps in children.items():  # one at a time: concurrent writes to a service are not safe
                 draft.each(kind, steps, adopt=args.adopt)
         version = draft.result.number
 

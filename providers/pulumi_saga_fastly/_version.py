@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
-from pulumi_saga import Context, Draft, Probe, RefusedError, TransientError
+from pulumi_saga import Context, Draft, Probe, ProgramError, TransientError
 from pulumi_saga_fastly._api import Fastly, FastlyError
 from pulumi_saga_fastly._service import Json, active_version, details, existing, recorded, write
 
@@ -126,7 +126,7 @@ class Validation(Probe[None]):
         verdict = VersionInfo(self.service, self.version).get(ctx, "validate")
         if verdict.get("status") != "ok":  # a broken version gets a 200 too
             reason = verdict.get("msg") or verdict.get("errors") or "no reason given"
-            raise RefusedError(f"Fastly finds version {self.version} invalid: {reason}")
+            raise ProgramError(f"Fastly finds version {self.version} invalid: {reason}")
 
 
 def own_versions(ctx: Context, service: str) -> list[int]:

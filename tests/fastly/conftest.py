@@ -1,7 +1,7 @@
 import httpx
 import pytest
-from fastly_programs import harness
 
+from fastly_programs import harness
 from pulumi_saga_fastly.testing import FastlySimulator, Quirks
 
 OTHER_WAY = Quirks(

@@ -4,9 +4,9 @@ import subprocess
 import sys
 
 import pytest
-from fastly_programs import HOST, S3_SECRET, backend, basic, everything, fails, serving, snippet
 
 import pulumi_saga_fastly as saga_fastly
+from fastly_programs import HOST, S3_SECRET, backend, basic, everything, fails, serving, snippet
 
 LOGS = {"name": "logs", "bucket_name": "b"}
 

@@ -1,6 +1,7 @@
 """What people do in Fastly's console, and what refresh, update and rollback make of it."""
 
 import pytest
+
 from fastly_programs import (
     HOST,
     active_version,

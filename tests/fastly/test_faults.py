@@ -1,6 +1,7 @@
 """A fault at every step, and at every HTTP call."""
 
 import pytest
+
 from fastly_programs import (
     active_version,
     backend,
@@ -13,7 +14,6 @@ from fastly_programs import (
     snippet,
     writes,
 )
-
 from pulumi_saga.testing import OperationError, sweep
 from pulumi_saga_fastly import ServiceVcl
 

@@ -3,6 +3,7 @@
 import re
 
 import pytest
+
 from fastly_programs import (
     HOST,
     S3_SECRET,
@@ -19,7 +20,6 @@ from fastly_programs import (
     snippet,
     writes,
 )
-
 from pulumi_saga_fastly.testing import FastlySimulator
 
 

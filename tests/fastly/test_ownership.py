@@ -1,6 +1,7 @@
 """Other people's services are left alone unless adopted, and a service out of reach is never taken for gone."""
 
 import pytest
+
 from fastly_programs import (
     HOST,
     active_version,
@@ -131,6 +132,13 @@ def test_no_access_is_an_error_and_never_absence(fastly, shop, token, message):
     shop.config["fastly:apiKey"] = fastly.api_key
     shop.destroy()
     assert fastly.snapshot() == {}
+
+
+def test_a_rejected_token_in_a_destroy_points_to_run_program(fastly, shop):
+    shop.up(basic())
+    shop.config["fastly:apiKey"] = "dummy-revoked"
+    with fails("--run-program"):
+        shop.destroy()
 
 
 def test_a_limited_token_is_told_that_it_cannot_create(fastly, shop):

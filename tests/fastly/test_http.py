@@ -1,0 +1,57 @@
+"""Replies that are not Fastly's, and where the token goes."""
+
+import pytest
+
+from fastly_programs import basic, fails
+from pulumi_saga_fastly.testing._http import Server
+
+
+@pytest.fixture
+def site():
+    """A server on loopback that gives `site.reply` to everything, and keeps the headers that it was sent."""
+
+    def respond(method, target, headers, body):
+        server.requests.append(headers)
+        return server.reply
+
+    server = Server(respond)
+    server.requests, server.reply, server.url = [], (200, {}, b"ok"), f"http://127.0.0.1:{server.server_port}"
+    yield server
+    server.close()
+
+
+def test_the_smoke_test_sends_its_own_headers_and_no_token(fastly, shop, site):
+    shop.up(basic(smoke_test={"url": site.url, "headers": {"Host": "shop.example.com\n"}}))
+    (headers,) = site.requests
+    assert headers["Host"] == "shop.example.com"
+    assert fastly.api_key not in str(headers)
+
+
+def test_a_smoke_test_without_a_reply_is_tried_again_and_fails(fastly, shop, site):
+    site.reply = None
+    with fails("got no reply"):
+        shop.up(basic(smoke_test={"url": site.url, "attempts": 3}))
+    assert (len(site.requests), fastly.snapshot()) == (3, {})
+
+
+def test_a_redirect_is_not_followed_with_the_token(fastly, shop, site):
+    site.reply = 302, {"Location": f"{fastly.url}/service"}, b""
+    with fails("answered 302"):
+        shop.up(basic(fastly={"base_url": site.url}))
+    assert fastly.calls == []
+
+
+@pytest.mark.parametrize(
+    ("status", "body", "message", "tries"),
+    [
+        (200, b"<html>Log in</html>", "is not JSON; is the base URL", 6),
+        (502, b"<html>Oops</html>", "answered 502 Bad Gateway to GET /service/search\n", 6),
+        (400, b'{"title": "Invalid", "detail": "No such thing"}', "Invalid: No such thing", 1),
+        (403, b"[]", "403 Forbidden to GET /service/search. Check the API token", 1),
+    ],
+)
+def test_a_strange_reply_is_described(shop, site, status, body, message, tries):
+    site.reply = status, {}, body
+    with fails(message):
+        shop.up(basic(fastly={"base_url": site.url}))
+    assert len(site.requests) == tries

@@ -75,7 +75,7 @@ RULES = (
     Rule("program", "A config value is missing or has the wrong type",
          (r"[Mm]issing required configuration (?:variable|key)", r"is missing configuration values?",
           r"Configuration '[^'\n]+' value .{0,200} is not a valid", r"missing region information",
-          r"\bNoRegionError\b"),
+          r"\bNoRegionError\b", r"No AWS region is set"),
          "Set it with `pulumi config set KEY VALUE`, then run `pulumi preview`."),
     Rule("environment", "The stack's secrets cannot be decrypted",
          (r"incorrect passphrase", r"passphrase must be set", r"constructing secrets manager"),
@@ -99,6 +99,21 @@ RULES = (
          (r"\bStateError\b",),
          "Keep a copy with `pulumi stack export --file backup.json`, then do as the message says."),
 
+    # The providers that come with pulumi-saga.
+    Rule("state", "The object was changed outside Pulumi",
+         (r"(?:has been deleted|was removed outside Pulumi|was deleted[\w ,]*)\. Run `pulumi refresh`",),
+         "Run `pulumi refresh`, then `pulumi up`."),
+    Rule("environment", "The credentials are for another account or other objects",
+         (r"API token is limited to \w+ services", r"cannot be read: the API token",
+          r"The credentials are for account", r"AWS settings now lead to account"),
+         "Use the credentials that this resource belongs to, then run `pulumi up`."),
+    Rule("program", "An argument must be set for this",
+         (r"Set force_destroy=True", r"pass versionless_domains instead"),
+         "Set it as the message says."),
+    Rule("unknown", "The change went live, and the site did not answer as expected",
+         (r"The smoke test failed",),
+         "The reason is in the site's reply, and in the logs of the service and its origin."),
+
     # The language hosts.
     Rule("environment", "A package is not installed where the program runs",
          (r"\bModuleNotFoundError\b", r"Cannot find module '[^./]", r"Pulumi SDK has not been installed",
@@ -121,7 +136,8 @@ RULES = (
          (r"\b\w{0,40}(?:Quota|Limit)Exceeded(?:Exception)?\b", r"\bThrottling(?:Exception)?\b", r"\bTooMany[A-Z]\w+",
           r"\bRESOURCE_EXHAUSTED\b", r"\bInsufficientInstanceCapacity\b", r"\bSkuNotAvailable\b",
           r"(?i:quota (?:'\w+' )?exceeded|exceeded quota|exceeding approved .{0,80}quota|without additional quota)",
-          r"(?i:rate limit exceeded|secondary rate limit)", _status("429", "Too Many Requests")),
+          r"(?i:rate limit exceeded|secondary rate limit)", r"rate limit allows only",
+          _status("429", "Too Many Requests")),
          "Wait, free some capacity or ask for a higher limit, then run `pulumi up`."),
     Rule("environment", "The cloud API is not enabled for this account",
          (r"\bSERVICE_DISABLED\b", r"has not been used in project", r"requires a quota project",
@@ -188,7 +204,7 @@ RULES = (
          (r"(?i:connection refused|connection reset by peer|network is unreachable|no route to host)",
           r"no such host", r"Name or service not known", r"Temporary failure in name resolution",
           r"nodename nor servname", r"i/o timeout", r"TLS handshake timeout", r"cluster is unreachable",
-          r"\bE(?:CONNREFUSED|CONNRESET|NOTFOUND)\b", r"TypeError: fetch failed",
+          r"\bE(?:CONNREFUSED|CONNRESET|NOTFOUND)\b", r"TypeError: fetch failed", r"TimeoutError: .{0,40}timed out",
           r"\b(?:ConnectError|(?:Connect|Read)Timeout(?:Error)?|EndpointConnectionError|ProxyError)\b"),
          "Check the address, the network and any proxy, then run `pulumi up`."),
     Rule("environment", "The service is unavailable",
@@ -246,6 +262,8 @@ RULES = (
 
 UNKNOWN = Diagnosis("unknown", "No rule knows this message.", f"If it is not enough, get more with {_VERBOSE_LOG}.")
 
+END_LENGTH = 50_000  # of a longer text, only this much of each end is searched
+
 # A Python frame with the code it quotes, or a Node, Java or .NET one. Code can mention any error without raising it.
 _FRAMES = re.compile(r'^([ |]*)File "[^\n]*(?:\n\1  [^\n]*)*|^[ \t]+at \S[^\n]*', re.MULTILINE)
 
@@ -256,6 +274,8 @@ def diagnose(text: str, *, existing: bool = False) -> Diagnosis:
     `existing` says that the failed call was to update or remove something that the state lists.
     """
     text = _FRAMES.sub("", text)
+    if len(text) > 2 * END_LENGTH:
+        text = f"{text[:END_LENGTH]}\n{text[-END_LENGTH:]}"
     for rule in RULES:
         if rule.only_existing and not existing:
             continue

@@ -19,9 +19,11 @@ CASES = {
         ("JournalError: An earlier create of this resource finished, but the state does not show it.", "journal list"),
         ("JournalError: Another run is working on this resource.", "Wait"),
         ("StateError: The ledger is damaged (KeyError).", "stack export"),
+        ("RefusedError: Service x1 has been deleted. Run `pulumi refresh`, then `pulumi up`.", "pulumi refresh"),
         ("DoubtError: it may exist", "adopt"),
     ],
     "program": [
+        ("RefusedError: Version 2 of service x1 is active, so nothing was deleted. Set force_destroy=True", "Set it"),
         ("InvalidError: colour: FilesArgs has no such field", "arguments"),
         ("Duplicate resource URN 'urn:pulumi:dev::shop::a:b:C::db'; try giving it a unique name", "another name"),
         ("inputs to import do not match the existing resource", "--diff"),
@@ -44,6 +46,8 @@ CASES = {
         ("Program failed with an unhandled exception:\nValueError: two zones at least", "traceback"),
     ],
     "environment": [
+        ("RefusedError: The API token is limited to certain services\nFastlyError: 403 Forbidden", "belongs to"),
+        ("TransientError: Fastly's rate limit allows only 9 more writes for now", "limit"),
         ("JournalError: The journal at /mnt/j cannot be used (read-only)", "journal list"),
         ("getting stack configuration: incorrect passphrase", "PASSPHRASE"),
         ("no resource plugin 'pulumi-resource-random' found in the workspace", "pulumi install"),
@@ -73,6 +77,7 @@ CASES = {
         ("KeyError: 'DEPLOY_TOKEN'", "Set it"),
     ],
     "unknown": [
+        ("RefusedError: The smoke test failed: 503 Service Unavailable", "site's reply"),
         ("rpc error: code = Unavailable desc = error reading from server: EOF", "-v=9"),
         ("a:b:C resource 'x' has a problem: grpc: the client connection is closing", "-v=9"),
         ('"shop/web" failed to fully initialize or become live', "kubectl logs"),
@@ -121,3 +126,8 @@ def test_not_found_blames_the_state_only_for_an_object_that_the_state_lists():
     gone = "deleting Listener: ListenerNotFound: it is not there"
     assert (diagnose(gone).cause, diagnose(gone, existing=True).cause) == ("unknown", "state")
     assert diagnose("api error InvalidSubnetID.NotFound: subnet-1", existing=True).cause == "unknown"
+
+
+def test_a_very_long_message_is_judged_by_its_ends():
+    filler = "a line of a build's output\n" * 20_000
+    assert diagnose(f"{filler}AccessDenied").cause == diagnose(f"AccessDenied\n{filler}").cause == "environment"

@@ -98,6 +98,13 @@ def test_a_preview_is_found_as_the_last_operation_by_its_id_and_by_its_link(clou
         assert answer["failures"][0]["cause"] == "program"
 
 
+def test_replies_saved_from_the_cli(cloud):
+    path = f"/api/stacks/acme/project/dev/update/{cloud.record('dev', 'failed', DENIED[:4], DENIED[4:])}/events"
+    whole, page = (backend.run("api", "-X", "GET", *flags, path) for flags in (["--all"], []))
+    assert "AccessDenied: no" in invoke("--events", "-", input=whole)
+    assert "one page of a longer reply" in invoke("--events", "-", input=page, ok=False)
+
+
 def test_a_running_update_ends_the_paging_and_is_not_called_interrupted(cloud):
     cloud.record("dev", "in-progress", [begun("create", "slow")])
     text = invoke("1", "--stack", "acme/project/dev")

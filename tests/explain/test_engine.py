@@ -23,6 +23,8 @@ THINGS = """
         if name == "denied":
             raise urllib.error.HTTPError("http://127.0.0.1/", 401, "Unauthorized", {}, None)
         Path("remote", name).touch()
+        if name == "mute":
+            raise TimeoutError("timed out")
         if name == "slow":
             time.sleep(60)
         if name == "fatal":
@@ -107,7 +109,7 @@ def test_a_program_exception_and_wrong_arguments(project):
     operation, failures = explained()
     assert part(operation, "stack", "result") == ("organization/project/dev", "failed")
     assert part(failures[""], "message", "cause") == ("The error's text was not recorded.", "unknown")
-    assert "pulumi up --yes --json > events.json" in failures[""]["next"]
+    assert "pulumi up --event-log events.json" in failures[""]["next"]
     assert "does not number its operations" in invoke("1", ok=False)
 
     program(project, "", 'Files("site", names=["a"], colour="red")')
@@ -162,7 +164,7 @@ def test_a_stuck_composite_with_a_journal_of_its_own(project):
         site = explained(*arguments)[1]["site"]
         assert part(site, "cause", "source", "step") == ("program", "__main__.py:3", "invalid")
         assert site["outcome"].startswith("The rollback is unfinished")
-        assert site["rollback"] == ["sticky: FAILED"]
+        assert part(site, "rollback", "raised_at") == (["sticky: FAILED"], "things.py:9")
         assert {line.partition(":")[0].split()[0] for line in site["left"]} == remote(project)
         assert "it will not go" in site["message"]
         assert "`pulumi destroy` to remove it all" in site["next"]
@@ -195,6 +197,22 @@ def test_an_interrupted_create(project):
         assert site["left"] == ["a: done", "slow: under way, so it may exist"]
         assert "`pulumi cancel`" in site["next"]
         assert "carries on from the journal" in site["next"]
+
+
+def test_a_step_in_doubt_and_a_failed_destroy(project):
+    program(project, 'Files("kept", names=["sticky"])', 'Files("site", names=["mute"])')
+    project.up("--continue-on-error", ok=False)
+    site = explained("--events", project.event_log)[1]["site"]
+    assert site["cause"] == "environment"
+    assert "File(name='mute')" in site["left"][0]
+    assert site["next"].startswith("Look for what is in doubt")
+
+    project.destroy(ok=False)
+    for arguments in (["--events", project.event_log], []):
+        operation, failures = explained(*arguments)
+        assert operation["kind"] == "destroy"
+        assert part(failures["kept"], "step", "left") == ("sticky", ["sticky: File(name='sticky')"])
+        assert "pulumi up" not in json.dumps([operation, failures])
 
 
 def test_a_provider_host_that_died(project):

@@ -14,7 +14,7 @@ from rich.console import Console
 from pulumi_saga._explain import backend, history, render
 from pulumi_saga._explain.answer import ExplainError, Explanation, Failure
 from pulumi_saga._explain.cloud import Cloud, Target
-from pulumi_saga._explain.composites import StackJournal
+from pulumi_saga._explain.composites import StackJournal, first_failure
 from pulumi_saga._explain.failures import CAPTURE
 from pulumi_saga._explain.files import SavedEvents
 from pulumi_saga._explain.source import Sources
@@ -115,7 +115,7 @@ def _project_root(explanation: Explanation) -> Path | None:
 
 def _locate(explanation: Explanation, sources: Sources) -> None:
     for failure in explanation.failures:
-        failure.raised_at = sources.raised_at(failure.message)
+        failure.raised_at = sources.raised_at(first_failure(failure.message) if failure.outcome else failure.message)
         failure.source = sources.declared_at(failure.urn) if failure.urn else failure.raised_at
 
 
@@ -144,10 +144,12 @@ def _add_journal(explanation: Explanation, stack: backend.StackName) -> None:
 def _aim_commands(explanation: Explanation, stack: str | None) -> None:
     """Advice must not send a failed `destroy` to `up`, nor a command to a stack that happens to be selected."""
     kind = explanation.operation.kind.removesuffix(" preview")
-    for failure in explanation.failures:
+
+    def aimed(advice: str) -> str:
         if kind in ("destroy", "refresh"):
-            failure.next = re.sub(r"`pulumi up\b(?! --replace)", f"`pulumi {kind}", failure.next)
-        if stack:
-            failure.next = _STACK_COMMAND.sub(lambda found: f"{found[0]} --stack {shlex.quote(stack)}", failure.next)
-        if failure.urn:
-            failure.next = failure.next.replace("<urn>", shlex.quote(failure.urn))
+            advice = re.sub(r"`pulumi up\b(?! --replace)", f"`pulumi {kind}", advice)
+        return _STACK_COMMAND.sub(lambda found: f"{found[0]} --stack {shlex.quote(stack)}", advice) if stack else advice
+
+    explanation.operation.notes = list(map(aimed, explanation.operation.notes))
+    for failure in explanation.failures:
+        failure.next = aimed(failure.next).replace("<urn>", shlex.quote(failure.urn) if failure.urn else "<urn>")

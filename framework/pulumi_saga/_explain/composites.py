@@ -5,7 +5,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import cast
 
-from pulumi_saga._causes import Cause, diagnose
+from pulumi_saga._causes import UNKNOWN, Cause, diagnose
 from pulumi_saga._connections import Settings
 from pulumi_saga._errors import SagaError
 from pulumi_saga._explain import backend
@@ -42,14 +42,14 @@ def reported(urn: str, text: str) -> Failure | None:
         title.partition(".")[0]: [line[2:] for line in lines.split("\n")[1:]] for title, lines in _LIST.findall(body)
     }
     message = _LIST.sub("", body)
-    # Later failures, such as an undo's, follow from the first.
-    second = _SUMMARY.search(message, first.end())
-    found = diagnose(message[: second.start() if second else None], existing=first["action"] in ("update", "delete"))
-    cause, evidence, remedy = found.cause, found.evidence, found.next
+    found = diagnose(first_failure(message), existing=first["action"] in ("update", "delete"))
+    cause, evidence, remedy = found.cause, found.evidence, "" if found == UNKNOWN else found.next
     if ending["cause"] not in (None, cause):  # the runner had the exceptions themselves
         cause, evidence, remedy = cast(Cause, ending["cause"]), ending["evidence"], ""
     if not remedy or not re.fullmatch(r"fix the cause, then run `pulumi \w+` again\.", ending["next"]):
         remedy = f"{_without_command(remedy)} {ending['next'][0].upper()}{ending['next'][1:]}".strip()
+    if "In doubt" in lists:
+        remedy = f"Look for what is in doubt, and remove or adopt it if it exists. {remedy}"
     return Failure(
         urn,
         Urn.parse(urn).type,
@@ -65,6 +65,12 @@ def reported(urn: str, text: str) -> Failure | None:
             *lists.get("Still exists", []),
         ],
     )
+
+
+def first_failure(message: str) -> str:
+    """Of a report's failures. Later ones, such as an undo's, follow from it."""
+    starts = [summary.start() for summary in _SUMMARY.finditer(message)]
+    return message[: starts[1]] if len(starts) > 1 else message
 
 
 def _without_command(remedy: str) -> str:

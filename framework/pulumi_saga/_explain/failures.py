@@ -6,8 +6,8 @@ from pulumi_saga._explain.answer import Failure
 from pulumi_saga._explain.records import Urn, Violation
 
 CAPTURE = (
-    "Save the next run's events with `pulumi up --yes --json > events.json`, "
-    "then run `pulumi-saga explain --events events.json`."
+    "To capture a run's events, set PULUMI_DEBUG_COMMANDS=true and run `pulumi up --event-log events.json`. "
+    "Then run `pulumi-saga explain --events events.json`."
 )
 _ELSEWHERE = (
     "Read what the run printed, standard error included. `preview --json` leaves out policy violations unless "

@@ -1,0 +1,7 @@
+"""Any JSON or form API as steps that roll back."""
+
+from pulumi_saga_rest._connection import Rest, RestOAuth
+from pulumi_saga_rest._object import RestCall, RestObject, RestResult
+from pulumi_saga_rest._search import RestSearch
+
+__all__ = ["Rest", "RestCall", "RestOAuth", "RestObject", "RestResult", "RestSearch"]

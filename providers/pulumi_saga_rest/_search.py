@@ -1,0 +1,88 @@
+"""Walks a paged list."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from pulumi_saga import ProgramError, RefusedError
+from pulumi_saga_rest._json import as_text, check_expression, pick
+from pulumi_saga_rest._requests import Reply, check_method
+
+MAX_PAGES = 10_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class RestSearch:
+    """How to list the objects among which `match` looks. With no paging option, `Link` headers are followed."""
+
+    path: str | None = None
+    """By default, the path of the object's collection."""
+    method: str = "GET"
+    data: dict[str, Any] | None = None
+    """A body, which then carries the paging parameter too."""
+    items: str = "@"
+    """JMESPath: the list in a page."""
+    next: str | None = None
+    """JMESPath: the URL of the next page or, with `cursor_param`, its cursor."""
+    cursor_param: str | None = None
+    page_param: str | None = None
+    """Counts up from `first_page` until a page is empty."""
+    first_page: int = 1
+    offset_param: str | None = None
+    """Counts the items seen until a page is empty."""
+
+
+def check_search(search: RestSearch) -> None:
+    check_method(search.method)
+    check_expression("search.items", search.items)
+    if search.next is not None:
+        check_expression("search.next", search.next)
+    if sum(way is not None for way in (search.next, search.page_param, search.offset_param)) > 1:
+        raise ProgramError("search takes one way of paging: next, page_param or offset_param.")
+    if search.cursor_param and not search.next:
+        raise ProgramError("search.cursor_param needs search.next, to say where a page has its cursor.")
+
+
+def walk(search: RestSearch, path: str, fetch: Callable[[str, Any, bool], Reply | None]) -> Iterator[Any]:
+    """Every item. `fetch` takes a URL, a body and whether the page is the first, and gives `None` for no such list.
+
+    A list that cannot be read to its end is an error, since the object may be in the part that was not seen.
+    """
+    counter = search.page_param or search.offset_param
+    position: dict[str, Any] = {counter: search.first_page if search.page_param else 0} if counter else {}
+    url, seen, count = path, set(), 0
+    for page in range(MAX_PAGES):
+        reply = fetch(*_positioned(url, search.data, position), page == 0)
+        if reply is None:
+            return
+        items = pick(search.items, reply.body)
+        if items is None and search.items == "@":
+            items = []  # a 204, or Go's null for an empty list
+        if not isinstance(items, list):
+            raise RefusedError(
+                f"{search.items!r} is not a list in the reply from {path}. Set search.items to the list."
+            )
+        if items and (digest := hash(as_text(items))) in seen:
+            raise RefusedError(f"{path} sent the same page twice. Check the paging options of search.")
+        if items:
+            seen.add(digest)
+        yield from items
+        count += len(items)
+        following = pick(search.next, reply.body) if search.next else reply.next_link
+        if not (items if counter else following):
+            return
+        if counter:
+            position = {counter: position[counter] + 1 if search.page_param else count}
+        elif search.cursor_param:
+            position = {search.cursor_param: following}
+        else:
+            url = str(reply.url.join(as_text(following)))
+    raise RefusedError(f"{path} has over {MAX_PAGES:,} pages. Narrow the list with a query in search.path.")
+
+
+def _positioned(url: str, data: dict[str, Any] | None, position: Mapping[str, Any]) -> tuple[str, Any]:
+    import httpx
+
+    if data is not None:
+        return url, {**data, **position}
+    return str(httpx.URL(url).copy_merge_params(position)) if position else url, None

@@ -62,7 +62,8 @@ def arg(*, default: object = LEFT_OUT, config: str | None = None, env: str | Seq
     return dataclasses.field(default_factory=lambda: copy.deepcopy(default))
 
 
-@dataclass_transform(kw_only_default=True, frozen_default=True)
+# Not declared frozen: mypy would then type an inherited field by what it takes, and not by what it gives.
+@dataclass_transform(kw_only_default=True)
 class Args:
     """Subclasses are frozen keyword-only dataclasses with fields of type `Arg`, `ListArg` or `MapArg`. They nest."""
 

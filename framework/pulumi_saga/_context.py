@@ -82,6 +82,11 @@ class Context:
         return self._caller.rolling_back
 
     @property
+    def adopting(self) -> bool:
+        """Whether this `read` is of an object that is being adopted, so what it cannot read back is not ours."""
+        return self._site.adopting
+
+    @property
     def cache(self) -> dict[Any, Any]:
         """Shared by all steps for one operation, so that many reads can use one reply."""
         return self._caller.cache
@@ -99,7 +104,7 @@ class Context:
         return result
 
     def results(self, step: "type[Step[T]]") -> list[T]:
-        """The results of this resource's existing steps of a class, such as the keys that `find` must not claim."""
+        """The results of this resource's steps of a class or its subclasses, such as keys that `find` must skip."""
         return self._caller.results(step)
 
     def sleep(self, seconds: float) -> None:

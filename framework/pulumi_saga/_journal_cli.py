@@ -40,6 +40,7 @@ class _Place:
     journal: Journal
     settings: Settings
     stack: str | None
+    project: Path | None
 
     def names(self) -> list[Name]:
         return [name for name in self.journal.names() if name.base != REPORT]
@@ -60,8 +61,9 @@ def _command(function: Callable[..., None]) -> Callable[..., None]:
     def run(stack: str | None, **options: Any) -> None:
         try:
             settings = stack_settings(stack)
-            _import_program()
-            function(_Place(Journal.configured(settings), settings, stack), **options)
+            place = _Place(Journal.configured(settings), settings, stack, project_file(Path.cwd()))
+            _enter_program(place.project)
+            function(place, **options)
         except SagaError as error:
             raise click.ClickException(printable(str(error))) from None
         except Abandoned:
@@ -126,8 +128,8 @@ def undo(place: _Place, name: str, yes: bool) -> None:
         raise JournalError("This resource is in the stack's state. `pulumi up` or `pulumi destroy` picks the entry up.")
     assert entry.about
     assert entry.ledger
-    _refuse_other_stack(place, entry.about, entry.ledger.organization)
-    if entry.name.revision in ask_pulumi("stack", "export", "--show-secrets", stack=place.stack):
+    folder = _project_of(place, entry.about, entry.ledger.organization)
+    if entry.name.revision in ask_pulumi("stack", "export", "--show-secrets", f"--cwd={folder}", stack=place.stack):
         raise JournalError(f"Pulumi has saved this resource after all. Run `pulumi-saga journal forget {entry.name}`.")
     opened(entry.ledger, place.settings)  # a class that cannot be imported stops it here
     _show(place, entry)
@@ -169,13 +171,13 @@ def forget(place: _Place, name: str, yes: bool) -> None:
 _COLUMNS = ("operation", "status", "started", "urn")
 
 
-def _refuse_other_stack(place: _Place, about: About, organization: str) -> None:
-    """The connections come from the stack's config, and another stack's could name another account."""
-    file = project_file(Path.cwd())
+def _project_of(place: _Place, about: About, organization: str) -> Path:
+    """Refuses any stack but the entry's own: another's config could name another account."""
+    file = place.project
     if file and backend_of(file.parent, organization) == about.backend:
-        stack = ask_pulumi("stack", "--show-name", stack=place.stack).strip().rpartition("/")[2]
+        stack = ask_pulumi("stack", "--show-name", f"--cwd={file.parent}", stack=place.stack).strip().rpartition("/")[2]
         if about.urn.startswith(f"urn:pulumi:{stack}::{project_settings(file).get('name')}::"):
-            return
+            return file.parent
     raise JournalError(
         f"The entry is of {about.urn} in {about.backend.rpartition(' ')[0]}, and needs that stack's config. "
         "Run this in its project, logged in there, with `--stack`."
@@ -248,9 +250,9 @@ def _show(place: _Place, entry: Entry) -> None:
     _print_table(["step", "state", "class", "fields", "result"], cells)
 
 
-def _import_program() -> None:
+def _enter_program(file: Path | None) -> None:
     """Work where the provider does: in the project's `main`."""
-    if file := project_file(Path.cwd()):
+    if file:
         main = file.parent / project_settings(file).get("main", ".")
         os.chdir(folder := main if main.is_dir() else main.parent)
         sys.path.insert(0, str(folder))

@@ -31,10 +31,10 @@ def name_of(cls: type) -> str:
 
 
 def class_named(name: str) -> type:
+    module, _, cls = name.partition(":")
     try:
-        found = pkgutil.resolve_name(name)
+        found = getattr(sys.modules.get(module), cls, None) or pkgutil.resolve_name(name)
     except Exception as error:
-        module, _, cls = name.partition(":")
         raise StateError(
             f"The class {name} cannot be imported by {sys.executable} ({type(error).__name__}: {error}). "
             f"Install or restore the module {module}. If the class was renamed or moved, leave `{cls} = NewName` there."

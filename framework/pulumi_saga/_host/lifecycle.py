@@ -117,10 +117,10 @@ class Lifecycle:
                     self._close(entry, entry.reply)
                     return new_state
 
-                changed = ledger.contents() != before
+                changed = outcome.committed or ledger.contents() != before
                 report = failure_report(operation, outcome, ledger, changed=changed or was_unfinished)
                 # An entry that cannot be removed is out of date. A new revision in state keeps it from applying.
-                if changed or outcome.committed or not self._close(entry, entry.remove):
+                if changed or not self._close(entry, entry.remove):
                     partial = self._new_state(state, outputs, ledger, entry, unfinished=True)
                     saved = self.save_partial(
                         partial._replace(outputs={**partial.outputs, PROVIDER: news[PROVIDER]}), report

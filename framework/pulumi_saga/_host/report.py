@@ -47,7 +47,7 @@ def failure_report(operation: str, outcome: Outcome, ledger: Ledger | None = Non
     first = outcome.failures[0]
     stuck = bool(ledger and ledger.log)
     chain = "\n".join(map(headline, chain_of(first.error)))
-    diagnosis = diagnose(chain)
+    diagnosis = diagnose(chain, existing=first.action in ("update", "delete", "recreate"))
     result, next_step = _standing(operation, outcome, stuck=stuck, changed=changed)
     if operation in ("refresh", "delete") and _AUTH.search(chain):
         next_step += " " + _OLD_CONFIG.format("destroy" if operation == "delete" else operation)

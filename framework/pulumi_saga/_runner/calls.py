@@ -21,7 +21,7 @@ from pulumi_saga._errors import (
     UncertainError,
 )
 from pulumi_saga._ledger import Ledger
-from pulumi_saga._names import name_of
+from pulumi_saga._names import class_named
 from pulumi_saga._redact import one_line
 from pulumi_saga._runner.stored import result_of
 from pulumi_saga._step import Step
@@ -43,6 +43,7 @@ class Site:
     step: Step[Any]
     token: str
     draft: tuple[Step[Any], Any] | None = None
+    adopting: bool = False
     unsure: bool = False
     """A change was sent, and neither succeeded nor was turned down."""
 
@@ -162,7 +163,8 @@ class Caller:
 
         def pause(state: Any) -> float:
             asked = getattr(self._kind(site, state.outcome.exception()), "retry_after", None)
-            return max(asked or 0, tenacity.wait_exponential_jitter(0.5, 5 if patient else 20, jitter=0.5)(state))
+            backoff = tenacity.wait_exponential(0.5, 5 if patient else 20) + tenacity.wait_random(0, 0.5)
+            return max(asked or 0, backoff(state))
 
         def announce(state: Any) -> None:
             error, seconds = state.outcome.exception(), state.upcoming_sleep
@@ -197,8 +199,8 @@ class Caller:
             raise failure(f"Cannot open the {connection.__name__} connection: {error}") from error
 
     def results(self, cls: type) -> list[Any]:
-        name = name_of(cls)
-        return [result_of(r) for r in self._ledger.ordered() if r.step == name and r.mark != "doing"]
+        made = (record for record in self._ledger.ordered() if record.mark != "doing")
+        return [result_of(record) for record in made if issubclass(class_named(record.step), cls)]
 
     def is_lasting(self, site: Site, error: BaseException) -> bool:
         """Whether the same call would fail the same way in a later run."""

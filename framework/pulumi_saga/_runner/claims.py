@@ -66,7 +66,7 @@ class Claims:
         self._ledger = ledger
         self._rules = rules
         self._in_draft = in_draft
-        self._claimed: dict[str, str] = {}  # the class of each, by id
+        self._claimed: dict[str, str] = {}  # the key of each, by id
         self._slots: dict[Hashable, str] = {}
         self._candidates: defaultdict[Hashable, list[str]] = defaultdict(list)
         records = ledger.ordered()
@@ -88,11 +88,11 @@ class Claims:
             )
         return [self._name(key, step, options, draft) for key, step in steps.items()]
 
-    def match(self, named: Named) -> Record | None:
+    def match(self, named: Named, *, any_parent: bool = False) -> Record | None:
         wanted = named.wanted
         ids = self._candidates.get(named.slot or (wanted.key, wanted.step, None), ())
         records = (self._ledger.records.get(id) for id in ids if id not in self._claimed)
-        usable = [record for record in records if record and not self._left_behind(record, wanted)]
+        usable = [record for record in records if record and (any_parent or not self._left_behind(record, wanted))]
         if len(usable) > 1 and not isinstance(named.step, Draft) and not has_pending(wanted.fields):
             usable.sort(key=lambda record: not same(record.fields, wanted.fields))
         return usable[0] if usable else None
@@ -133,7 +133,7 @@ class Claims:
             parallel=wanted.parallel,
         )
         self.ids[taken.key] = taken.id
-        self._claimed[taken.id] = taken.step
+        self._claimed[taken.id] = taken.key
         return taken
 
     def is_claimed(self, record: Record) -> bool:
@@ -152,7 +152,7 @@ class Claims:
         if record.within is None or wanted.within in (None, record.within) or record.within in self._claimed:
             return False
         parent = self._ledger.records.get(record.within)
-        return parent is None or parent.step == self._claimed.get(wanted.within or "")
+        return parent is None or parent.key == self._claimed.get(wanted.within or "")
 
     def _name(self, key: str, step: Step[Any], options: Options, draft: bool) -> Named:
         if not isinstance(step, Step) or not step.supports("do"):

@@ -89,9 +89,22 @@ class Forward:
             raise Stop
 
     def _decide(self, named: Named) -> tuple[Record | None, Action]:
-        while (record := self.claims.match(named)) and record.mark and record.other is None:
+        moved = self._has_moved(named)
+        while (record := self.claims.match(named, any_parent=moved)) and record.mark and record.other is None:
             self.remote.outcome.run([Job("check", record.key, partial(self.remote.settle, record.id))])
         return record, self.claims.action(named, record)
+
+    def _has_moved(self, named: Named) -> bool:
+        """A step within a replaced parent is done again, unless its name finds the very object that it has."""
+        if not (named.wanted.within and named.step.identity and named.step.supports("find")) or self.claims.match(
+            named
+        ):
+            return False
+        found: list[Found[Any] | None] = []
+        if record := self.claims.match(named, any_parent=True):
+            site = self.remote.site(record, named.step)
+            self.remote.outcome.run([Job("check", site.key, lambda: found.append(self.remote.find(site)))])
+        return any(one and one.ours is not False for one in found)
 
     def _claim(self, named: Named, record: Record | None, action: Action) -> Job | None:
         key, fields = named.wanted.key, named.wanted.fields
@@ -137,7 +150,8 @@ class Forward:
             raise ProgramError(f"{record.key} cannot be adopted: its secret was shown only once. Remove the object.")
         if not step.supports("read") and record.fields.keys() - set(step.identity):
             raise ProgramError(f"{record.key} cannot be adopted: {name} has no read, to learn what it holds now.")
-        live = self.remote.read(record._replace(result=encode_result(record.key, step, found.result), borrowed=True))
+        borrowed = record._replace(result=encode_result(record.key, step, found.result), borrowed=True)
+        live = self.remote.read(borrowed, adopting=True)
         if live is None:
             raise ProgramError(f"{record.key} cannot be adopted: {name}.find sees it, but read says that it is gone.")
         differs = not same(live.fields, record.fields)

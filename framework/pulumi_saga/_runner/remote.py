@@ -122,9 +122,10 @@ class Remote:
         if site.step.supports("wait"):
             self.caller.wait(site, result_of(record))
 
-    def read(self, record: Record, fields: dict[str, Json] | None = None) -> Record | None:
+    def read(self, record: Record, fields: dict[str, Json] | None = None, *, adopting: bool = False) -> Record | None:
         """The record as the remote has it, children included, or `None` when it is gone. The ledger is not touched."""
         site = self.site(record, step_of(record, fields))
+        site.adopting = adopting
         if site.step.supports("read"):
             live = self.caller.call(site, "read", result_of(record))
             if live is None:

@@ -49,7 +49,7 @@ class Rollback:
         step = step_of(record)
         if record.borrowed or isinstance(step, Probe):
             self._ledger.drop(record)
-            return "given back, not deleted" if record.borrowed else None
+            return "given back, not deleted" if record.borrowed and step.supports("undo") else None
         if parent := next((a for a in self._ledger.ancestors(record) if a.id in self._takes_along), None):
             return f"goes with {parent.key}"
         if record := self._remote.settle(id):

@@ -37,6 +37,7 @@ class Injector:
         self.fired: list[Fault] = []
         self.raised: dict[Call, BaseException] = {}
         """What the hooks themselves raised."""
+        self.returned: dict[Call, Any] = {}
         self._faults = {fault.call: fault for fault in faults}
         self._kill = kill
         self._counts: Counter[tuple[str, str]] = Counter()
@@ -50,7 +51,7 @@ class Injector:
         fault = self._faults.get(call)
         if fault is None or fault.kind not in (REFUSAL, KILL_BEFORE):
             try:
-                result = run()
+                result = self.returned[call] = run()
             except Exception as error:
                 self.raised[call] = error
                 raise

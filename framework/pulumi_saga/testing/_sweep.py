@@ -169,11 +169,13 @@ class _Sweep:
                 second.up(self._series[0])
             with contextlib.suppress(OperationError):
                 second.destroy()
+            for call, found in injector.returned.items():
+                if call.hook == "find" and found and found.ours and (step := injector.steps[call]).supports("undo"):
+                    fix = f"{type(step).__name__}.find says ours=True without checking the mark."
+                    raise _Broken(f"A second resource claims the first one's {call.key}.", fix)
             undone = {type(s).__name__: s for call, s in injector.steps.items() if call.hook == "undo"}
             fix = "; ".join(
-                f"{name}.find says ours=True without checking the mark, or misses the object"
-                if step.supports("find")
-                else f"{name} has no find"
+                f"{name}.find misses the object" if step.supports("find") else f"{name} has no find"
                 for name, step in undone.items()
             )
             self._must_hold(

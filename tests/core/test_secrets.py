@@ -1,0 +1,152 @@
+"""Connections, and what is hidden."""
+
+import base64
+import json
+import urllib.parse
+
+import pulumi
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pulumi_saga import Arg, Args, Composite, Connection, ListArg, RefusedError, Secret, arg, mark_secret
+from pulumi_saga._redact import printable, redact
+from pulumi_saga.testing import Harness, OperationError
+from world import Thing, world
+
+USED = []
+
+
+class Db(Connection[str]):
+    identity = ("host",)
+    host: Arg[str] = arg(config="db:host", default="primary")
+    password: Arg[Secret[str]] = arg(config="db:password", env="DB_PASSWORD")
+    ports: ListArg[int] = arg(config="db:ports", default=[])
+
+    def open(self):
+        if self.password == "wrong":
+            raise ValueError("login failed")
+        return f"{self.password}@{self.host}{self.ports or ''}"
+
+
+class Table(Thing):
+    token: Secret[str] = ""
+    db: str | None = None
+
+    def do(self, ctx):
+        USED.append(f"do {ctx.client(Db, self.db)}")
+        ctx.log.info(f"sending {self.token}")
+        return super().do(ctx)
+
+    def undo(self, ctx, result):
+        USED.append(f"undo {ctx.client(Db, self.db)}")
+        super().undo(ctx, result)
+
+
+class SchemaArgs(Args):
+    tables: ListArg[str] = arg(default=["t"])
+    token: Arg[str] = arg(default="")
+    db: Arg[Db] = arg(default=Db())
+    replica: Arg[Db | None] = arg(default=None)
+
+
+class Schema(Composite[SchemaArgs]):
+    @classmethod
+    def steps(cls, saga, args):
+        saga.each("table", {name: Table(name=name, token=args.token) for name in args.tables})
+        if args.replica:
+            saga.step("copy", Table(name="copy", db="replica"))
+
+
+class Leaky(Composite[SchemaArgs]):
+    @classmethod
+    def steps(cls, saga, args):
+        saga.step("t", Table(name="t", value=f"{args.db.password}"))
+
+
+@pytest.fixture(autouse=True)
+def nothing_used():
+    USED.clear()
+
+
+def test_a_rotated_credential_runs_no_step_and_serves_the_next_removal():
+    resource = Harness(Schema)
+    resource.up(db={"password": "old-word"})
+    assert resource.preview(db={"password": "new-word"})
+    resource.up(db={"password": "new-word"})
+    resource.destroy()
+    assert USED == ["do old-word@primary", "undo new-word@primary"]
+
+
+def test_a_setting_that_is_left_out_is_looked_up_at_call_time_and_never_stored(monkeypatch):
+    resource = Harness(Schema, config={"db:password": "from-config\r\n", "db:ports": "[1]"})
+    monkeypatch.setenv("DB_PASSWORD", "from-env")
+    resource.up(db={"password": None})
+    assert "from-" not in repr(resource._state)
+    resource.config = {}
+    assert not resource.preview(db={"password": None})
+    resource.destroy()
+    assert USED == ["do from-config@primary[1]", "undo from-env@primary"]
+
+
+def test_a_missing_setting_fails_in_preview_with_the_ways_to_give_it():
+    with pytest.raises(
+        OperationError, match=r"db\.password has no value.*config set --secret db:password.*DB_PASSWORD"
+    ):
+        Harness(Schema).preview()
+
+
+def test_steps_cannot_copy_a_setting_into_the_ledger():
+    with pytest.raises(OperationError, match="has no value in `steps`"):
+        Harness(Leaky, config={"db:password": "word"}).preview()
+
+
+def test_another_identity_is_a_replacement_but_spelling_out_the_same_one_is_not():
+    resource = Harness(Schema, config={"db:password": "word"})
+    resource.up()
+    resource.config = {}
+    resource.up(db={"host": "primary", "password": "word"})
+    assert resource.preview(db={"host": pulumi.UNKNOWN, "password": "word"})
+    resource.up(db={"host": "other", "password": "word"})
+    assert USED == ["do word@primary", "undo word@primary", "do word@other"]
+
+
+def test_a_connection_that_left_the_arguments_still_serves_its_cleanup():
+    resource = Harness(Schema, config={"db:password": "word"})
+    resource.up(replica={"host": "far"})
+    resource.up()
+    assert USED == ["do word@primary", "do word@far", "undo word@far"]
+
+
+def test_a_connection_that_does_not_open_leaves_no_doubt():
+    with pytest.raises(OperationError, match=r"(?s)Cannot open the Db connection: login failed.*Nothing was changed"):
+        Harness(Schema).up(db={"password": "wrong"})
+
+
+def test_reports_and_logs_hide_secrets():
+    resource = Harness(Schema, config={"db:password": "c0nnection-secret"})
+    world.fail("do", "t", RefusedError("c0nnection-secret may not send f1eld-secret"))
+    with pytest.raises(OperationError, match=r"\[secret\] may not send \[secret\]") as caught:
+        resource.up(token="f1eld-secret")
+    assert "-secret" not in str(caught.value)
+    assert resource.messages == ["sending [secret]"]
+    assert caught.value.__cause__ is None
+
+
+@given(st.text(min_size=3), st.text("ab", max_size=3))
+def test_every_form_of_a_secret_is_redacted(tail, user):
+    secret = mark_secret(f"s3cr3t{tail}!")
+    raw = secret.encode()
+    forms = [secret, repr(secret)[1:-1], json.dumps(secret)[1:-1], urllib.parse.quote(secret, safe="")]
+    forms += [urllib.parse.quote_plus(secret), base64.b64encode(raw).decode(), repr(raw)[2:-1]]
+    assert {redact(f"<{form}>") for form in forms} == {"<[secret]>"}
+    assert "[secret]" in redact(base64.b64encode(f"{user}:{secret}".encode()).decode())
+
+
+def test_overlapping_secrets_are_hidden_whole():
+    mark_secret(["overlap-one", "one-overlap"])
+    assert redact("a overlap-one-overlap b") == "a [secret] b"
+
+
+def test_text_stays_text():
+    assert printable("a\x1b[2J<{%reset%}>\rb\r\n\udc80") == "a\\x1b[2J<{ %reset%}>\\rb\n\\udc80"

@@ -62,13 +62,12 @@ def walk(search: RestSearch, path: str, fetch: Callable[[str, Any, bool], Reply 
             raise RefusedError(
                 f"{search.items!r} is not a list in the reply from {path}. Set search.items to the list."
             )
-        if items and (digest := hash(as_text(items))) in seen:
+        following = pick(search.next, reply.body) if search.next else reply.next_link
+        if (digest := hash(as_text([items, None if counter else following]))) in seen:
             raise RefusedError(f"{path} sent the same page twice. Check the paging options of search.")
-        if items:
-            seen.add(digest)
+        seen.add(digest)
         yield from items
         count += len(items)
-        following = pick(search.next, reply.body) if search.next else reply.next_link
         if not (items if counter else following):
             return
         if counter:

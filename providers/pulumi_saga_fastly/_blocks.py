@@ -27,8 +27,10 @@ _LOG_FIELDS = {
 _LOG_FORMAT = "{\n" + ",\n".join(f'    "{name}": {value}' for name, value in _LOG_FIELDS.items()) + "\n  }"
 
 
-@dataclass_transform(kw_only_default=True, frozen_default=True)
+@dataclass_transform(kw_only_default=True)
 class _Fields:
+    """Frozen, though like `Args` not to type checkers, which is why the steps that share these need an `ignore`."""
+
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
         if cls.__module__ == __name__:  # `Args` and `Step` make dataclasses of their own subclasses

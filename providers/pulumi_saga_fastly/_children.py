@@ -87,7 +87,7 @@ class Domain(Child):
             raise RefusedError(f"{error}. On this account, pass versionless_domains instead of domains.") from error
 
 
-class Backend(Child, _blocks.BackendFields):
+class Backend(Child, _blocks.BackendFields):  # type: ignore[misc]
     kind = ("backend",)
     unset: ClassVar = {"max_lifetime": 0, "max_use": 0}
     secrets = ("ssl_client_cert", "ssl_client_key")
@@ -128,7 +128,7 @@ class Snippet(Child):
         return replace(held, content="") if held and held.dynamic else held
 
 
-class Condition(Child, _blocks.ConditionFields):
+class Condition(Child, _blocks.ConditionFields):  # type: ignore[misc]
     kind = ("condition",)
     choices: ClassVar = {"type": "REQUEST RESPONSE CACHE PREFETCH"}
 
@@ -136,13 +136,13 @@ class Condition(Child, _blocks.ConditionFields):
         return held.type == self.type
 
 
-class Header(Child, _blocks.HeaderFields):
+class Header(Child, _blocks.HeaderFields):  # type: ignore[misc]
     kind = ("header",)
     api_names: ClassVar = {"destination": "dst", "source": "src"}
     choices: ClassVar = {"action": "set append delete regex regex_repeat", "type": "request fetch cache response"}
 
 
-class Healthcheck(Child, _blocks.HealthcheckFields):
+class Healthcheck(Child, _blocks.HealthcheckFields):  # type: ignore[misc]
     kind = ("healthcheck",)
 
     def matches(self, name: str, held: Self) -> bool:
@@ -152,7 +152,7 @@ class Healthcheck(Child, _blocks.HealthcheckFields):
         return ours == theirs
 
 
-class LoggingS3(Child, _blocks.LoggingS3Fields):
+class LoggingS3(Child, _blocks.LoggingS3Fields):  # type: ignore[misc]
     kind = ("logging", "s3")
     api_names: ClassVar = {
         "processing_region": "log_processing_region",

@@ -133,5 +133,8 @@ class ActiveVersion(Step[int | None]):
     def do(self, ctx: Context) -> int | None:
         return active_version(ctx, self.service)
 
+    def find(self, ctx: Context) -> None:
+        """It makes nothing, so an interrupted run leaves nothing in doubt."""
+
     def read(self, ctx: Context, result: int | None) -> tuple[Self, int | None]:
         return self, self.do(ctx)

@@ -92,6 +92,9 @@ class Protection(Step[None]):
     def do(self, ctx: Context) -> None:
         pass
 
+    def find(self, ctx: Context) -> None:
+        """It makes nothing, so an interrupted run leaves nothing in doubt."""
+
     def read(self, ctx: Context, result: None) -> tuple[Self, None] | None:
         return (self, None) if details(ctx, self.service) else None
 

@@ -41,6 +41,12 @@ def test_the_sweep_passes(fastly):
     assert cases > 150
 
 
+@pytest.mark.parametrize("step", ["protection", "active_version"])
+def test_a_step_that_makes_nothing_is_never_in_doubt(fastly, step):
+    case = f"create: kill before do {step}, then refusal at do {step} #2"
+    sweep(ServiceVcl, [basic(activate=False)], fastly.snapshot, config=config(fastly), reset=fastly.reset, only=case)
+
+
 @pytest.mark.parametrize("operation", ["create", "update", "destroy"])
 @pytest.mark.parametrize(
     ("fastly", "fault"),
@@ -102,6 +108,8 @@ def test_a_rollback_that_is_stuck_is_finished_by_the_next_run(fastly, shop):
     with fails("smoke test"):
         shop.up(bad | {"default_ttl": 1})
     assert (active_version(fastly), fastly.snapshot()) == (1, before)
+    shop.preview(good)
+    assert "activation" not in "".join(shop.messages)
     shop.up(good)
     assert (active_version(fastly), fastly.snapshot()) == (1, before)
 

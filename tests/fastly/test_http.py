@@ -1,18 +1,20 @@
 """Replies that are not Fastly's, and where the token goes."""
 
+import json
+
 import pytest
 
-from fastly_programs import basic, fails
+from fastly_programs import active_version, basic, edit_in_console, fails, service_path
 from pulumi_saga_fastly.testing._http import Server
 
 
 @pytest.fixture
 def site():
-    """A server on loopback that gives `site.reply` to everything, and keeps the headers that it was sent."""
+    """A server on loopback that gives `site.reply`, or calls it with the path, and keeps the headers it is sent."""
 
     def respond(method, target, headers, body):
         server.requests.append(headers)
-        return server.reply
+        return server.reply(target) if callable(server.reply) else server.reply
 
     server = Server(respond)
     server.requests, server.reply, server.url = [], (200, {}, b"ok"), f"http://127.0.0.1:{server.server_port}"
@@ -32,6 +34,31 @@ def test_a_smoke_test_without_a_reply_is_tried_again_and_fails(fastly, shop, sit
     with fails("got no reply"):
         shop.up(basic(smoke_test={"url": site.url, "attempts": 3}))
     assert (len(site.requests), fastly.snapshot()) == (3, {})
+
+
+def test_a_version_activated_during_the_smoke_test_is_not_rolled_back(fastly, shop, site):
+    def fix_by_hand(path):
+        edit_in_console(fastly)
+        return 503, {}, b""
+
+    shop.up(basic())
+    site.reply = fix_by_hand
+    with fails("smoke test"):
+        shop.up(basic(default_ttl=1, smoke_test={"url": site.url, "attempts": 1}))
+    assert active_version(fastly) == 3
+    assert "Version 2 is not the active one" in shop.messages[0]
+
+
+def test_a_404_that_does_not_name_the_service_is_not_absence(fastly, shop, site):
+    shop.up(basic())
+    token = {"customer_id": fastly.console("GET", service_path(fastly))["customer_id"], "services": []}
+    hidden = {"msg": "Record not found", "detail": "Cannot find 'nil_class'"}
+    replies = {"/tokens/self": (200, {}, json.dumps(token).encode())}
+    site.reply = lambda path: replies.get(path, (404, {}, json.dumps(hidden).encode()))
+    shop.config["fastly:baseUrl"] = site.url
+    with fails("user may have no access"):
+        shop.refresh()
+    assert shop.exists
 
 
 def test_a_redirect_is_not_followed_with_the_token(fastly, shop, site):

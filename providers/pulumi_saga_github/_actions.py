@@ -37,7 +37,6 @@ class _Entry(Step[R]):
 class Written:
     """The last write to a secret. GitHub never shows the value, so only a new time tells of somebody else's."""
 
-    address: str
     value: Secret[str | None]
     updated_at: str | None
 
@@ -60,7 +59,7 @@ class ActionsSecret(_Entry[Written]):
         if self.overwritten:
             ctx.log.warn(f"What somebody else had put in {self.address} cannot be read, so it cannot be restored.")
         if self.value is None:
-            return Written(self.address, None, None)
+            return Written(None, None)
         secrets = self._secrets(ctx)
         key = secrets.fetch("public-key")
         sealed = SealedBox(PublicKey(base64.b64decode(key["key"]))).encrypt(self.value.encode())
@@ -72,20 +71,20 @@ class ActionsSecret(_Entry[Written]):
         except SagaError:
             # Raising would say that nothing was written. Without the time, it is written again after a refresh.
             updated_at = None
-        return Written(self.address, self.value, updated_at)
+        return Written(self.value, updated_at)
 
     def undo(self, ctx: Context, written: Written) -> None:
         self._secrets(ctx).delete(self.name)
 
     def find(self, ctx: Context) -> Found[Written] | None:
         live = self._secrets(ctx).get(self.name)
-        return None if live is None else Found(Written(self.address, self.value, live["updated_at"]))
+        return None if live is None else Found(Written(self.value, live["updated_at"]))
 
     def read(self, ctx: Context, written: Written) -> tuple[Self, Written] | None:
         if (live := self._secrets(ctx).get(self.name)) is None:
             return None
-        if written not in ctx.results(type(self)):  # it is being adopted
-            written = Written(self.address, None, None)
+        if ctx.adopting:
+            written = Written(None, None)
         if live["updated_at"] == written.updated_at:
             return self, written
         # The last value of ours is the best that a rollback could put back.

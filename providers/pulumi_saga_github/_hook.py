@@ -67,7 +67,7 @@ class RepositoryWebhook(Step[Hook]):
         seen = self._as_seen(live)
         if not live["config"].get("secret"):
             return seen, hook
-        if hook not in ctx.results(type(self)):
+        if ctx.adopting:
             raise ProgramError(
                 f"The webhook {hook.id} of {self.repository} cannot be adopted: its secret cannot be read, so a "
                 "rollback could not put it back. Remove the webhook, or its secret."

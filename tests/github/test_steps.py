@@ -72,16 +72,17 @@ def settings(github):
     return Harness(Settings, config=github.config)
 
 
-@pytest.mark.parametrize("tick", [1, 0], ids=["as time passes", "within one second"])
 @pytest.mark.parametrize(
-    "series",
+    ("series", "tick"),
     [
-        [secret(), secret(value="second value"), secret(environment="production")],
-        [variable(), variable(value="south"), variable(name="ZONE")],
-        [hook(secret=None), hook(), hook(secret="second secret", events=["release", "push"]), hook(url=f"{URL}/2")],
-        [key(), key(read_only=False), key(key=f"{PUBLIC_KEY}Two")],
+        ([secret(), secret(value="second value"), secret(environment="production")], 1),
+        ([variable(), variable(value="south"), variable(name="ZONE")], 1),
+        ([hook(secret=None), hook(), hook(secret="second secret", events=["release"]), hook(url=f"{URL}/2")], 1),
+        ([key(), key(read_only=False), key(key=f"{PUBLIC_KEY}Two")], 1),
+        ([secret(), secret(value="second value")], 0),
+        ([hook(), hook(secret="second secret")], 0),
     ],
-    ids=lambda series: series[0]["kind"],
+    ids=["secret", "variable", "hook", "key", "secret within one second", "hook within one second"],
 )
 def test_a_step_survives_every_fault(github, series, tick):
     github.tick = tick

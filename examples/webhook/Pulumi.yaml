@@ -1,0 +1,3 @@
+name: webhook
+description: A GitHub webhook whose generated signing secret is stored in AWS Secrets Manager.
+runtime: python

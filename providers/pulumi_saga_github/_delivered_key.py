@@ -1,0 +1,93 @@
+"""An AWS access key, proven and then delivered to Secrets Manager and GitHub Actions."""
+
+import dataclasses
+from typing import Any
+
+import pulumi
+
+from pulumi_saga import Arg, Args, Composite, Context, ListArg, MapArg, Probe, ProgramError, Saga, arg
+from pulumi_saga_aws import AccessKeyWorks, Aws, IamAccessKey, IamUser, IamUserPolicy, SecretsManagerSecret
+from pulumi_saga_github._actions import ActionsSecret
+from pulumi_saga_github._api import GitHub
+from pulumi_saga_github._preflight import STAND_IN, Preflight
+
+
+class GracePeriod(Probe[None]):
+    """Holds back the deletion of an old key: a workflow run keeps the secrets that it was queued with."""
+
+    seconds: int
+
+    def validate(self) -> None:
+        if self.seconds < 0:
+            raise ProgramError("grace_seconds cannot be negative. Use 0 to delete the old key at once.")
+
+    def do(self, ctx: Context) -> None:
+        if self.seconds and len(ctx.results(IamAccessKey)) > 1:
+            ctx.log.info(f"The new key is delivered. The old one is deleted in {self.seconds} seconds.")
+            ctx.sleep(self.seconds)
+
+
+class DeliveredAccessKeyArgs(Args):
+    user: Arg[str]
+    policy: Arg[dict[str, Any] | str]
+    secret_name: Arg[str]
+    """Of the copy in Secrets Manager."""
+    repositories: ListArg[str]
+    environment: Arg[str | None] = arg(default=None)
+    access_key_id_name: Arg[str] = arg(default="AWS_ACCESS_KEY_ID")
+    secret_access_key_name: Arg[str] = arg(default="AWS_SECRET_ACCESS_KEY")
+    serial: Arg[int] = arg(default=1)
+    """Raise it to rotate the key."""
+    grace_seconds: Arg[int] = arg(default=60)
+    """How long the old key goes on working once the new one is delivered."""
+    path: Arg[str] = arg(default="/")
+    permissions_boundary: Arg[str | None] = arg(default=None)
+    kms_key_id: Arg[str | None] = arg(default=None)
+    recovery_window_days: Arg[int] = arg(default=30)
+    tags: MapArg[str] = arg(default={})
+    aws: Arg[Aws] = arg(default=Aws())
+    github: Arg[GitHub] = arg(default=GitHub())
+
+
+class DeliveredAccessKey(Composite[DeliveredAccessKeyArgs]):
+    """An IAM user whose access key is in Secrets Manager and in the Actions secrets of some repositories."""
+
+    user_arn: pulumi.Output[str]
+    access_key_id: pulumi.Output[str]
+    secret_arn: pulumi.Output[str]
+
+    @classmethod
+    def steps(cls, saga: Saga, args: DeliveredAccessKeyArgs) -> dict[str, object]:
+        store = SecretsManagerSecret(
+            name=args.secret_name,
+            value=STAND_IN,
+            kms_key_id=args.kms_key_id,
+            recovery_window_days=args.recovery_window_days,
+            tags=args.tags,
+        )
+        pairs = [
+            [
+                ActionsSecret(repository=repository, environment=args.environment, name=name, value=STAND_IN)
+                for name in (args.access_key_id_name, args.secret_access_key_name)
+            ]
+            for repository in args.repositories
+        ]
+        saga.step("check", Preflight(serial=args.serial, store=store, secrets=[s for pair in pairs for s in pair]))
+
+        user = saga.step(
+            "user",
+            IamUser(name=args.user, path=args.path, permissions_boundary=args.permissions_boundary, tags=args.tags),
+        )
+        saga.step("policy", IamUserPolicy(user=args.user, name="permissions", document=args.policy))
+        key = saga.step("key", IamAccessKey(user=args.user, serial=args.serial))
+        saga.step("proof", AccessKeyWorks(key_id=key.id, secret=key.secret, user_arn=user.arn))
+
+        # Neither part needs escaping and, unlike json.dumps, + lets a preview go on before the key exists.
+        both = '{"AccessKeyId": "' + key.id + '", "SecretAccessKey": "' + key.secret + '"}'
+        stored = saga.step("store", dataclasses.replace(store, value=both))
+        # One repository at a time, so that at most one is ever between its two writes.
+        for key_id, secret in pairs:
+            saga.step(f"{key_id.repository}/id", dataclasses.replace(key_id, value=key.id))
+            saga.step(f"{secret.repository}/secret", dataclasses.replace(secret, value=key.secret))
+        saga.step("grace", GracePeriod(seconds=args.grace_seconds))
+        return {"user_arn": user.arn, "access_key_id": key.id, "secret_arn": stored.arn}

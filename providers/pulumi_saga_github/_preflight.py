@@ -1,0 +1,44 @@
+"""The first step of both composites."""
+
+import dataclasses
+
+from pulumi_saga import Context, Probe, ProgramError
+from pulumi_saga_aws import SecretsManagerSecret
+from pulumi_saga_github._actions import ActionsSecret
+from pulumi_saga_github._hook import RepositoryWebhook
+
+STAND_IN = "-"
+
+
+class Preflight(Probe[None]):
+    """Checks, before any change, the steps that will hold a secret that does not exist yet. They hold `STAND_IN` here.
+
+    Those steps are validated only once the secret is known, and meet GitHub only after AWS has been changed.
+    """
+
+    serial: int
+    """So that it runs before each rotation."""
+    store: SecretsManagerSecret
+    secrets: list[ActionsSecret] = dataclasses.field(default_factory=list)
+    hooks: list[RepositoryWebhook] = dataclasses.field(default_factory=list)
+
+    def validate(self) -> None:
+        self.store.validate()
+        for hook in self.hooks:
+            hook.validate()
+        seen = set()
+        for secret in self.secrets:
+            secret.validate()
+            if secret.address in seen:
+                raise ProgramError(
+                    f"{secret.address} is named twice. List each repository once, and give the key's id and its "
+                    "secret different names."
+                )
+            seen.add(secret.address)
+
+    def do(self, ctx: Context) -> None:
+        # A look fails where the token has no access. Whether what it finds is a clash is for the real step to say.
+        for secret in {(secret.repository, secret.environment): secret for secret in self.secrets}.values():
+            secret.find(ctx)
+        for hook in self.hooks:
+            hook.find(ctx)

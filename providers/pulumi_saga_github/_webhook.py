@@ -1,0 +1,80 @@
+"""A webhook whose signing secret is generated, and stored before GitHub signs anything with it."""
+
+import dataclasses
+import secrets
+from typing import Literal, Self
+
+import pulumi
+
+from pulumi_saga import Arg, Args, Composite, Context, ListArg, MapArg, Saga, Secret, Step, arg
+from pulumi_saga_aws import Aws, SecretsManagerSecret
+from pulumi_saga_github._api import GitHub
+from pulumi_saga_github._hook import RepositoryWebhook
+from pulumi_saga_github._preflight import STAND_IN, Preflight
+
+
+class SigningSecret(Step[Secret[str]]):
+    """256 random bits. Each serial is an object of its own, so that a rollback finds the old secret still there."""
+
+    identity = ("serial",)
+    serial: int
+
+    def do(self, ctx: Context) -> str:
+        return secrets.token_hex(32)
+
+    def undo(self, ctx: Context, secret: str) -> None:
+        """It exists only in the ledger."""
+
+    def find(self, ctx: Context) -> None:
+        """One that a crash kept out of the ledger was never used, so there is nothing to be in doubt about."""
+
+    def read(self, ctx: Context, secret: str) -> tuple[Self, str]:
+        """One that is in the ledger may be in use, and must outlive a crash."""
+        return self, secret
+
+
+class WebhookArgs(Args):
+    repository: Arg[str]
+    url: Arg[str]
+    secret_name: Arg[str]
+    """Where in Secrets Manager the signing secret is stored."""
+    events: ListArg[str] = arg(default=["push"])
+    content_type: Arg[Literal["json", "form"]] = arg(default="json")
+    active: Arg[bool] = arg(default=True)
+    serial: Arg[int] = arg(default=1)
+    """Raise it to rotate the signing secret."""
+    kms_key_id: Arg[str | None] = arg(default=None)
+    recovery_window_days: Arg[int] = arg(default=30)
+    tags: MapArg[str] = arg(default={})
+    aws: Arg[Aws] = arg(default=Aws())
+    github: Arg[GitHub] = arg(default=GitHub())
+
+
+class Webhook(Composite[WebhookArgs]):
+    """A repository's webhook, with a generated signing secret that its receiver reads from Secrets Manager."""
+
+    hook_id: pulumi.Output[int]
+    secret_arn: pulumi.Output[str]
+
+    @classmethod
+    def steps(cls, saga: Saga, args: WebhookArgs) -> dict[str, object]:
+        store = SecretsManagerSecret(
+            name=args.secret_name,
+            value=STAND_IN,
+            kms_key_id=args.kms_key_id,
+            recovery_window_days=args.recovery_window_days,
+            tags=args.tags,
+        )
+        hook = RepositoryWebhook(
+            repository=args.repository,
+            url=args.url,
+            events=args.events,
+            secret=STAND_IN,
+            content_type=args.content_type,
+            active=args.active,
+        )
+        saga.step("check", Preflight(serial=args.serial, store=store, hooks=[hook]))
+        secret = saga.step("secret", SigningSecret(serial=args.serial))
+        stored = saga.step("store", dataclasses.replace(store, value=secret))
+        made = saga.step("hook", dataclasses.replace(hook, secret=secret))
+        return {"hook_id": made.id, "secret_arn": stored.arn}

@@ -1,30 +1,43 @@
-"""Steps and composites for AWS, as the identity that pulumi-aws has.
+"""Steps and composites for AWS. They act as the identity that pulumi-aws has, through an `Aws` in the `Args`."""
 
-class DeployerArgs(Args):
-    name: Arg[str]
-    aws: Arg[Aws] = arg(default=Aws())
-
-user = saga.step("user", IamUser(name=args.name))
-saga.step("policy", IamUserPolicy(user=user.id, name="deploy", document={...}))
-key = saga.step("key", IamAccessKey(user=user.id, serial=1))
-saga.step("proof", AccessKeyWorks(key_id=key.id, secret=key.secret, user_arn=user.arn))
-saga.step("copy", SecretsManagerSecret(name=args.name, value=key.secret))
-"""
-
+from pulumi_saga_aws._bucket_notification import BucketNotification, BucketNotificationArgs
+from pulumi_saga_aws._call import AwsCall, CallResult
 from pulumi_saga_aws._client import AwsClient
 from pulumi_saga_aws._connection import Aws
+from pulumi_saga_aws._custom_resource import AwsCustomResource, AwsCustomResourceArgs
 from pulumi_saga_aws._iam import AccessKeyWorks, IamAccessKey, IamUser, IamUserPolicy, IssuedKey
+from pulumi_saga_aws._operations import Call, Lookup
+from pulumi_saga_aws._route53 import Route53Record
+from pulumi_saga_aws._s3 import S3QueueNotification
 from pulumi_saga_aws._secrets_manager import SecretsManagerSecret
+from pulumi_saga_aws._sns import SnsSubscription, SnsTopic
+from pulumi_saga_aws._sqs import SqsQueue, SqsQueueStatement
+from pulumi_saga_aws._ssm import SsmParameter
 from pulumi_saga_aws._step import AwsObject
 
 __all__ = [
     "AccessKeyWorks",
     "Aws",
+    "AwsCall",
     "AwsClient",
+    "AwsCustomResource",
+    "AwsCustomResourceArgs",
     "AwsObject",
+    "BucketNotification",
+    "BucketNotificationArgs",
+    "Call",
+    "CallResult",
     "IamAccessKey",
     "IamUser",
     "IamUserPolicy",
     "IssuedKey",
+    "Lookup",
+    "Route53Record",
+    "S3QueueNotification",
     "SecretsManagerSecret",
+    "SnsSubscription",
+    "SnsTopic",
+    "SqsQueue",
+    "SqsQueueStatement",
+    "SsmParameter",
 ]

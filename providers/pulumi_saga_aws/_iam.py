@@ -22,14 +22,14 @@ class IamUser(TaggedStep):
     """A user. The result's `id` is its name."""
 
     _service, _regional = "iam", False
-    identity = ("connection", "_folded_name")
+    identity = ("connection", "_name")
 
     name: str
     path: str = "/"
     permissions_boundary: str | None = None
 
     @property
-    def _folded_name(self) -> str:
+    def _name(self) -> str:
         return self.name.lower()  # IAM ignores case
 
     def validate(self) -> None:
@@ -95,15 +95,15 @@ class IamUserPolicy(AwsStep[AwsObject]):
     """An inline policy of a user, given as a dict or as JSON text. One that is already there is never overwritten."""
 
     _service, _regional = "iam", False
-    identity = ("connection", "_folded_names")
+    identity = ("connection", "_name")
 
     user: str
     name: str
     document: Document
 
     @property
-    def _folded_names(self) -> list[str]:
-        return [self.user.lower(), self.name.lower()]
+    def _name(self) -> str:
+        return f"{self.user}:{self.name}".lower()
 
     def validate(self) -> None:
         _check_name("user", self.user, 64)
@@ -172,14 +172,14 @@ class IamAccessKey(AwsStep[IssuedKey]):
     """
 
     _service, _regional = "iam", False
-    identity = ("connection", "_folded_user", "serial")
+    identity = ("connection", "_user", "serial")
 
     user: str
     serial: int = 1
     active: bool = True
 
     @property
-    def _folded_user(self) -> str:
+    def _user(self) -> str:
         return self.user.lower()
 
     def validate(self) -> None:
@@ -210,7 +210,7 @@ class IamAccessKey(AwsStep[IssuedKey]):
         unless(_GONE, self._api(ctx, key).delete_access_key, UserName=self.user, AccessKeyId=key.id)
 
     def find(self, ctx: Context) -> Found[IssuedKey] | None:
-        api, recorded = self._api(ctx), {key.id for key in (*ctx.results(IamAccessKey), *ctx.results(type(self)))}
+        api, recorded = self._api(ctx), {key.id for key in ctx.results(IamAccessKey)}
         if not (unknown := [id for id in self._statuses(api) if id not in recorded]):
             return None
         ctx.log.info(f"The user {self.user} has a key that this resource has no record of: {', '.join(unknown)}.")

@@ -15,8 +15,8 @@ _MAX_VALUE = 65_536
 class SecretsManagerSecret(TaggedStep):
     """A secret and its current value. The result's `id` is its ARN.
 
-    A delete can be taken back for `recovery_window_days`, and the name is taken until then; 0 deletes at once. So does the
-    rollback of a create. The rollback of an update writes the old value as a new version.
+    A delete can be taken back for `recovery_window_days`, and the name is taken until then. 0 deletes at once, as does
+    the rollback of a create. The rollback of an update writes the old value as a new version.
     """
 
     _service = "secretsmanager"

@@ -5,7 +5,7 @@ import dataclasses
 from collections.abc import Callable, Iterator
 from typing import Any, ClassVar, TypeVar
 
-from pulumi_saga import Context, ProgramError, RefusedError, SagaError, Step, UncertainError
+from pulumi_saga import Context, RefusedError, SagaError, Step, UncertainError
 from pulumi_saga_aws._client import AwsClient
 from pulumi_saga_aws._connection import Aws
 
@@ -25,6 +25,11 @@ class AwsObject:
     """`None` for a global service."""
     connection: str | None = None
 
+    @property
+    def partition(self) -> str:
+        """Such as `aws` or `aws-cn`, for building other ARNs. Empty when `arn` is."""
+        return self.arn and self.arn.split(":")[1]
+
 
 R = TypeVar("R", bound=AwsObject)
 T = TypeVar("T")
@@ -32,10 +37,14 @@ T = TypeVar("T")
 
 class AwsStep(Step[R]):
     _service: ClassVar[str]
-    _regional: ClassVar[bool] = True
 
     connection: str | None = None
     """The field of the composite's `Args` that holds the `Aws` to use. By default, the first."""
+
+    @property
+    def _regional(self) -> bool:
+        """Whether the connection's region decides where the object is."""
+        return True
 
     def _aws(self, ctx: Context, made: AwsObject | None = None) -> AwsClient:
         """The connection, provided that it still leads to where `made` is or, with none yet, its fellows are."""
@@ -56,10 +65,14 @@ class AwsStep(Step[R]):
         aws = ctx.client(Aws, self.connection)
         return {"account": aws.account, "region": aws.region if self._regional else None, "connection": self.connection}
 
+    def _arn(self, ctx: Context, resource: str) -> str:
+        aws = ctx.client(Aws, self.connection)
+        return f"arn:{aws.partition}:{self._service}:{aws.region}:{aws.account}:{resource}"
+
     def _places(self, ctx: Context) -> set[tuple[str, str | None]]:
         # Whatever this operation adds passes the guard, so one look is enough.
         if (key := (AwsStep, self.connection)) not in ctx.cache:
-            results = (result for cls in _subclasses(AwsStep) for result in _results(ctx, cls))
+            results: list[AwsObject] = ctx.results(AwsStep)
             ctx.cache[key] = {(made.account, made.region) for made in results if made.connection == self.connection}
         places: set[tuple[str, str | None]] = ctx.cache[key]
         return places
@@ -87,11 +100,15 @@ class AwsStep(Step[R]):
                 raise (SagaError if isinstance(kind, RefusedError) else UncertainError)(str(error)) from error
 
 
-def has_code(error: BaseException, *codes: str) -> bool:
+def error_codes(error: BaseException) -> set[str]:
     """SQS and others have two codes for one error, and the class's name may be a third."""
     reply = getattr(error, "response", None)
-    details = reply.get("Error", {}) if isinstance(reply, dict) else {}
-    return bool(details) and bool({details.get("Code"), details.get("QueryErrorCode"), type(error).__name__} & {*codes})
+    details = reply.get("Error") if isinstance(reply, dict) else None
+    return {details.get("Code"), details.get("QueryErrorCode"), type(error).__name__} - {None} if details else set()
+
+
+def has_code(error: BaseException, *codes: str) -> bool:
+    return not error_codes(error).isdisjoint(codes)
 
 
 @contextlib.contextmanager
@@ -108,17 +125,3 @@ def unless(codes: tuple[str, ...], call: Callable[..., T], **parameters: object)
     with ignoring(*codes):
         return call(**parameters)
     return None
-
-
-def _subclasses(cls: type) -> Iterator[type]:
-    children: list[type] = cls.__subclasses__()
-    for child in children:
-        yield child
-        yield from _subclasses(child)
-
-
-def _results(ctx: Context, cls: Any) -> list[Any]:
-    try:
-        return ctx.results(cls)
-    except ProgramError:  # a class that cannot be named cannot be in the ledger either
-        return []

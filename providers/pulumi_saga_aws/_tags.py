@@ -5,7 +5,7 @@ import functools
 from collections.abc import Callable, Iterable
 from typing import Any, Self
 
-from pulumi_saga import Context, Found, ProgramError
+from pulumi_saga import Context, Found, ProgramError, UncertainError
 from pulumi_saga_aws._step import AwsObject, AwsStep
 
 OWNER = "pulumi-saga"
@@ -75,6 +75,16 @@ class TaggedStep(AwsStep[AwsObject]):
         # A look just after a create may still miss the object, so only a stranger's stops the delete.
         if not self._is_replaced(ctx, made, live and live[0]):
             self._delete(ctx, api, made)
+
+    def _confirmed(self, ctx: Context, api: Any) -> AwsObject:
+        """After a create that would have handed back a stranger's object. In doubt, the runner's `find` decides."""
+        try:
+            live = self._look(ctx, api)
+        except Exception as error:
+            raise UncertainError(f"It was made, but cannot be looked at: {error}") from error
+        if live is None or live[0].mark != ctx.idempotency_key:
+            raise UncertainError("The object that the create returned does not bear our mark.")
+        return live[0]
 
     def _first_tags(self, ctx: Context) -> Tags:
         return self._aws(ctx).default_tags | self.tags | {OWNER: ctx.idempotency_key}

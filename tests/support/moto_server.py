@@ -42,6 +42,8 @@ class Moto:
         self._faults = []
         self._lock = threading.RLock()  # moto's backends are not safe to share between threads
         self._app = DomainDispatcherApplication(create_backend_app)
+        # It lists a folder at each request, which is a third of the cost of a call.
+        self._app.get_backend_for_host = functools.cache(self._app.get_backend_for_host)
         self._session = boto3.Session("testing", "testing")
         self._clients = {}
         server = make_server("127.0.0.1", 0, self._serve, threaded=True)

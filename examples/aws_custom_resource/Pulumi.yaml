@@ -1,0 +1,3 @@
+name: aws-custom-resource
+description: Resources made of plain boto3 operations.
+runtime: python

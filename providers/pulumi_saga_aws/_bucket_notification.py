@@ -1,0 +1,70 @@
+"""A queue that receives the events of a bucket that others use too."""
+
+from typing import Any
+
+import pulumi
+
+from pulumi_saga import Arg, Args, Composite, ListArg, MapArg, ProgramError, Saga, arg
+from pulumi_saga_aws._connection import Aws
+from pulumi_saga_aws._s3 import S3QueueNotification, check_source
+from pulumi_saga_aws._sqs import SqsQueue, SqsQueueStatement
+
+
+class BucketNotificationArgs(Args):
+    bucket: Arg[str]
+    """The name of a bucket in the connection's account and region."""
+    queue_name: Arg[str]
+    """Changing it deletes the old queue, with its messages, once the events go to the new one."""
+    events: ListArg[str] = arg(default=["s3:ObjectCreated:*"])
+    prefix: Arg[str] = arg(default="")
+    suffix: Arg[str] = arg(default="")
+    visibility_timeout: Arg[int] = arg(default=30)
+    message_retention_period: Arg[int] = arg(default=345_600)
+    kms_master_key_id: Arg[str | None] = arg(default=None)
+    redrive_policy: Arg[dict[str, Any] | str | None] = arg(default=None)
+    tags: MapArg[str] = arg(default={})
+    adopt_queue: Arg[bool] = arg(default=False)
+    retain_queue: Arg[bool] = arg(default=False)
+    aws: Arg[Aws] = arg(default=Aws())
+
+
+class BucketNotification(Composite[BucketNotificationArgs], module="saga-aws"):
+    """A queue, the statement that lets the bucket send to it, and one entry among the bucket's notifications."""
+
+    queue_url: pulumi.Output[str]
+    queue_arn: pulumi.Output[str]
+    notification_id: pulumi.Output[str]
+
+    @classmethod
+    def steps(cls, saga: Saga, args: BucketNotificationArgs) -> dict[str, object]:
+        check_source(args.bucket, args.events)
+        if isinstance(args.queue_name, str) and args.queue_name.endswith(".fifo"):
+            raise ProgramError("S3 cannot send to a FIFO queue. Choose a queue_name without .fifo.")
+        wanted = SqsQueue(
+            name=args.queue_name,
+            visibility_timeout=args.visibility_timeout,
+            message_retention_period=args.message_retention_period,
+            kms_master_key_id=args.kms_master_key_id,
+            redrive_policy=args.redrive_policy,
+            tags=args.tags,
+        )
+        queue = saga.step("queue", wanted, adopt=args.adopt_queue, retain=args.retain_queue)
+        # `+`, unlike an f-string, works on values that a preview does not know yet.
+        statement = {
+            "Effect": "Allow",
+            "Principal": {"Service": "s3.amazonaws.com"},
+            "Action": "sqs:SendMessage",
+            "Resource": queue.arn,
+            "Condition": {
+                "ArnEquals": {"aws:SourceArn": "arn:" + queue.partition + ":s3:::" + args.bucket},
+                "StringEquals": {"aws:SourceAccount": queue.account},
+            },
+        }
+        # One statement a bucket, so that the old bucket can send until its entry is removed.
+        allow = SqsQueueStatement(queue_url=queue.id, sid="pulumi-saga-" + args.bucket, statement=statement)
+        saga.step("policy", allow, within="queue", adopt=args.adopt_queue)
+        send = S3QueueNotification(
+            bucket=args.bucket, queue_arn=queue.arn, events=args.events, prefix=args.prefix, suffix=args.suffix
+        )
+        entry = saga.step("notification", send)
+        return {"queue_url": queue.id, "queue_arn": queue.arn, "notification_id": entry.id}

@@ -1,0 +1,151 @@
+"""Route 53 records."""
+
+import dataclasses
+import re
+from typing import Any, Self
+
+from pulumi_saga import Context, Found, ProgramError, RefusedError, TransientError
+from pulumi_saga_aws._step import AwsObject, AwsStep, has_code, unless
+
+RecordSet = dict[str, Any]
+
+
+class Route53Record(AwsStep[AwsObject]):
+    """A record set with simple routing: `values`, or an alias. The result's `id` is its name, with no final dot.
+
+    A record bears no mark, so it counts as ours for as long as it holds what we wrote. TXT values are quoted for you.
+    """
+
+    _service, _regional = "route53", False
+    identity = ("connection", "_zone", "_name", "type")
+
+    zone_id: str
+    name: str
+    type: str
+    values: list[str] = dataclasses.field(default_factory=list)
+    ttl: int = 300
+    alias_name: str | None = None
+    alias_zone_id: str | None = None
+    evaluate_target_health: bool = False
+
+    @property
+    def _zone(self) -> str:
+        return self.zone_id.removeprefix("/hostedzone/")
+
+    @property
+    def _name(self) -> str:
+        return plain_name(self.name)
+
+    def validate(self) -> None:
+        if not re.fullmatch(r"[!-~]+", self.name):
+            raise ProgramError(f"The name {self.name!r} must be ASCII with no spaces. Use Punycode for other letters.")
+        if not re.fullmatch("[A-Z]+", self.type):
+            raise ProgramError(f"A record's type is written in capitals, like CNAME, not {self.type!r}.")
+        if bool(self.values) == bool(self.alias_name) or bool(self.alias_name) != bool(self.alias_zone_id):
+            raise ProgramError("Give either values, or both alias_name and alias_zone_id.")
+
+    def do(self, ctx: Context) -> AwsObject:
+        self._change(ctx, self._api(ctx), CREATE=self._record())
+        return self._object(ctx)
+
+    def update(self, ctx: Context, old: Self, made: AwsObject) -> AwsObject:
+        api = self._api(ctx, made)
+        live = self._live(api)
+        if live is None or _answers(live) not in (_answers(old._record()), _answers(self._record())):
+            raise RefusedError(f"Someone else has changed or deleted {made.id}. Run `pulumi refresh`.")
+        if self._as_step(live) != self:
+            # The batch is atomic and the DELETE must match, so nothing written since the look is overwritten.
+            self._change(ctx, api, DELETE=live, CREATE=self._record())
+        return made
+
+    def undo(self, ctx: Context, made: AwsObject) -> None:
+        api = self._api(ctx, made)
+        if (live := self._live(api)) is None:
+            return
+        if _answers(live) != _answers(self._record()):
+            ctx.log.warn(f"{made.id} no longer holds what this resource wrote, and is left alone.")
+            return
+        try:
+            self._change(ctx, api, DELETE=live)
+        except Exception as error:
+            # One code stands for absent, different and forbidden, so look again to tell which.
+            if has_code(error, "InvalidChangeBatch", "InvalidInput") and self._live(api) != live:
+                raise TransientError(f"{made.id} changed while it was being deleted.") from error
+            raise
+
+    def find(self, ctx: Context) -> Found[AwsObject] | None:
+        live = self._live(self._api(ctx))
+        return Found(self._object(ctx), ours=None if self._as_step(live) == self else False) if live else None
+
+    def read(self, ctx: Context, made: AwsObject) -> tuple[Self, AwsObject] | None:
+        live = self._live(self._api(ctx, made))
+        return (self._as_step(live), made) if live else None
+
+    def wait(self, ctx: Context, made: AwsObject) -> None:
+        change = ctx.cache.get(self._change_key())
+        if change and self._api(ctx, made).get_change(Id=change)["ChangeInfo"]["Status"] != "INSYNC":
+            raise TransientError(f"{made.id} has not reached all of Route 53's servers yet.")
+
+    def _object(self, ctx: Context) -> AwsObject:
+        return AwsObject(id=self._name, **self._place(ctx))
+
+    def _change_key(self) -> object:
+        return Route53Record, self._zone, self._name, self.type
+
+    def _change(self, ctx: Context, api: Any, **records: RecordSet) -> None:
+        changes = [{"Action": action, "ResourceRecordSet": record} for action, record in records.items()]
+        reply = api.change_resource_record_sets(HostedZoneId=self._zone, ChangeBatch={"Changes": changes})
+        ctx.cache[self._change_key()] = reply["ChangeInfo"]["Id"]
+
+    def _record(self) -> RecordSet:
+        record = {"Name": f"{self._name}.", "Type": self.type}
+        if self.alias_name:
+            target = {"DNSName": self.alias_name, "HostedZoneId": self.alias_zone_id}
+            return {**record, "AliasTarget": {**target, "EvaluateTargetHealth": self.evaluate_target_health}}
+        values = map(quoted, self.values) if self.type in ("TXT", "SPF") else map(str.strip, self.values)
+        return {**record, "TTL": self.ttl, "ResourceRecords": [{"Value": value} for value in dict.fromkeys(values)]}
+
+    def _live(self, api: Any) -> RecordSet | None:
+        start = {"StartRecordName": escaped_name(self._name), "StartRecordType": self.type, "MaxItems": "1"}
+        reply = unless(("NoSuchHostedZone",), api.list_resource_record_sets, HostedZoneId=self._zone, **start)
+        for record in reply["ResourceRecordSets"] if reply else ():  # the list starts at or after the name
+            if (plain_name(record["Name"]), record["Type"]) == (
+                self._name,
+                self.type,
+            ) and "SetIdentifier" not in record:
+                return dict(record)
+        return None
+
+    def _as_step(self, live: RecordSet) -> Self:
+        alias = live.get("AliasTarget", {})
+        fields = {"evaluate_target_health": alias["EvaluateTargetHealth"]} if alias else {"ttl": live["TTL"]}
+        if _answers(live) != _answers(self._record()):
+            fields["values"] = [record["Value"] for record in live.get("ResourceRecords", ())]
+            fields |= {"alias_name": alias.get("DNSName"), "alias_zone_id": alias.get("HostedZoneId")}
+        return dataclasses.replace(self, **fields)
+
+
+def plain_name(name: str) -> str:
+    return re.sub(r"\\([0-7]{3})", lambda match: chr(int(match[1], 8)), name).lower().removesuffix(".")
+
+
+def escaped_name(name: str) -> str:
+    return re.sub(r"[^a-z0-9_.*-]", lambda match: f"\\{ord(match[0]):03o}", name) + "."
+
+
+def quoted(text: str) -> str:
+    """As Route 53 wants text: in quoted strings of up to 255 bytes. What is already quoted stays as it is."""
+    if re.fullmatch(r'"(?:[^"\\]|\\.)*"(?: ?"(?:[^"\\]|\\.)*")*', text):
+        return text
+    bytes_ = [
+        f"\\{chr(byte)}" if byte in b'"\\' else chr(byte) if 32 <= byte < 127 else f"\\{byte:03o}"
+        for byte in text.encode()
+    ]
+    return " ".join(f'"{"".join(bytes_[start : start + 255])}"' for start in range(0, len(bytes_) or 1, 255))
+
+
+def _answers(record: RecordSet) -> object:
+    if alias := record.get("AliasTarget"):
+        return plain_name(alias["DNSName"]), alias["HostedZoneId"]
+    values = {one["Value"] for one in record.get("ResourceRecords", ())}
+    return values if record["Type"] in ("TXT", "SPF", "CAA", "NAPTR") else set(map(plain_name, values))

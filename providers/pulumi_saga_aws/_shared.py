@@ -1,0 +1,91 @@
+"""One part of a document that others write too, where AWS offers only "get it all" and "put it all".
+
+Writers in this process take turns. Other processes cannot be locked out, so every write is checked a moment later and
+made again if it was overwritten.
+"""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import Any
+
+from pulumi_saga import Context, SagaError, UncertainError
+
+Part = dict[str, Any]
+
+_WRITES = 4
+_PAUSE = 2  # seconds
+
+
+@dataclass
+class _Turns:
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    written: dict[str, Part | None] = field(default_factory=dict)
+
+
+_turns: dict[Hashable, _Turns] = {}
+
+
+class SharedDocument(ABC):
+    key: Hashable
+    lag: int
+    """The seconds for which a read may still show what was there before a write."""
+
+    @abstractmethod
+    def get(self) -> dict[str, Any] | None:
+        """`None` when the document's owner is gone."""
+
+    @abstractmethod
+    def put(self, document: dict[str, Any]) -> None: ...
+
+    @abstractmethod
+    def part(self, document: dict[str, Any], id: str) -> Part | None: ...
+
+    @abstractmethod
+    def merged(self, document: dict[str, Any], id: str, part: Part | None) -> dict[str, Any]: ...
+
+    @abstractmethod
+    def equal(self, a: Part, b: Part) -> bool: ...
+
+    def look(self, id: str) -> Part | None:
+        document = self.get()
+        return None if document is None else self.part(document, id)
+
+    def set(self, ctx: Context, id: str, part: Part | None) -> bool:
+        """Put the part in, or with `None` take it out. Returns whether the document's owner exists."""
+        turns, writes = _turns.setdefault(self.key, _Turns()), 0
+        try:
+            while True:
+                with turns.lock:
+                    if (document := self._newest(ctx, turns.written)) is None:
+                        return False
+                    if self._holds(document, id, part):
+                        return True
+                    if writes == _WRITES:
+                        raise SagaError(f"{id} was written {writes} times, and each time another writer undid it.")
+                    self.put(self.merged(document, id, part))
+                    turns.written[id], writes = part, writes + 1
+                ctx.sleep(_PAUSE)
+        except Exception as error:
+            if writes and type(error) is not SagaError:  # no longer "nothing happened"
+                raise UncertainError(str(error)) from error
+            raise
+
+    def _newest(self, ctx: Context, written: dict[str, Part | None]) -> dict[str, Any] | None:
+        """Writing back a stale read would undo this process's own writes, so wait a while for those to show."""
+        waited = 0
+        while (document := self.get()) is not None:
+            missing = [id for id, part in written.items() if not self._holds(document, id, part)]
+            if not missing or waited >= self.lag:
+                for id in missing:
+                    del written[id]
+                return document
+            ctx.sleep(pause := waited or _PAUSE)
+            waited += pause
+        written.clear()
+        return None
+
+    def _holds(self, document: dict[str, Any], id: str, part: Part | None) -> bool:
+        live = self.part(document, id)
+        return live is part if live is None or part is None else self.equal(live, part)

@@ -1,0 +1,152 @@
+"""SNS topics and subscriptions."""
+
+import dataclasses
+import functools
+import re
+from collections.abc import Callable, Iterator
+from typing import Any, Literal, Self
+
+from pulumi_saga import Context, Found, ProgramError
+from pulumi_saga_aws import _attributes
+from pulumi_saga_aws._policies import Document, parsed
+from pulumi_saga_aws._step import AwsObject, AwsStep, ignoring, unless
+from pulumi_saga_aws._tags import OWNER, TaggedStep, Tags, as_dict, as_list
+
+_GONE = ("NotFound", "ResourceNotFound")
+_OF_TOPIC = ("display_name", "content_based_deduplication", "kms_master_key_id")
+# The scope goes first, since a filter policy is checked against it.
+_OF_SUBSCRIPTION = (
+    "raw_message_delivery",
+    "filter_policy_scope",
+    "filter_policy",
+    "redrive_policy",
+    "subscription_role_arn",
+)
+
+
+class SnsTopic(TaggedStep):
+    """A topic, FIFO if its name ends in `.fifo`. The result's `id` is its ARN. Its subscriptions go with it."""
+
+    _service = "sns"
+    identity = ("connection", "name")
+
+    name: str
+    display_name: str = ""
+    content_based_deduplication: bool = False
+    kms_master_key_id: str | None = None
+
+    def validate(self) -> None:
+        super().validate()
+        if not re.fullmatch(r"[\w-]+(\.fifo)?", self.name, re.ASCII) or len(self.name) > 256:
+            raise ProgramError(f"A topic's name is 1 to 256 letters, digits, _ and - so {self.name!r} will not do.")
+
+    def do(self, ctx: Context) -> AwsObject:
+        api, attributes = self._api(ctx), _attributes.changed(self, None, _OF_TOPIC)
+        if self.name.endswith(".fifo"):
+            attributes["FifoTopic"] = "true"
+        api.create_topic(Name=self.name, Attributes=attributes, Tags=as_list(self._first_tags(ctx)))
+        return self._confirmed(ctx, api)
+
+    def _look(self, ctx: Context, api: Any) -> tuple[AwsObject, Tags] | None:
+        arn = self._arn(ctx, self.name)
+        if not (reply := unless(_GONE, api.list_tags_for_resource, ResourceArn=arn)):
+            return None
+        tags = as_dict(reply.get("Tags"))
+        return AwsObject(id=arn, arn=arn, mark=tags.get(OWNER), **self._place(ctx)), tags
+
+    def _live_fields(self, api: Any, made: AwsObject) -> dict[str, Any] | None:
+        reply = unless(_GONE, api.get_topic_attributes, TopicArn=made.arn)
+        return reply and _attributes.as_fields(self, reply["Attributes"], _OF_TOPIC)
+
+    def _changes(self, ctx: Context, api: Any, old: Self, made: AwsObject) -> Iterator[Callable[[], object]]:
+        for name, text in _attributes.changed(self, old, _OF_TOPIC).items():
+            yield functools.partial(
+                api.set_topic_attributes, TopicArn=made.arn, AttributeName=name, AttributeValue=text
+            )
+
+    def _delete(self, ctx: Context, api: Any, made: AwsObject) -> None:
+        unless(_GONE, api.delete_topic, TopicArn=made.arn)
+
+    def _tag(self, api: Any, made: AwsObject, tags: Tags) -> None:
+        api.tag_resource(ResourceArn=made.arn, Tags=as_list(tags))
+
+    def _untag(self, api: Any, made: AwsObject, keys: list[str]) -> None:
+        api.untag_resource(ResourceArn=made.arn, TagKeys=keys)
+
+
+class SnsSubscription(AwsStep[AwsObject]):
+    """A subscription. The result's `id` is its ARN.
+
+    One that awaits confirmation delivers nothing and cannot be removed. It is no clash, and `undo` lets it expire.
+    """
+
+    _service = "sns"
+    identity = ("connection", "topic_arn", "protocol", "endpoint")
+
+    topic_arn: str
+    protocol: Literal["sqs", "lambda", "firehose", "application", "sms", "http", "https", "email", "email-json"]
+    endpoint: str
+    raw_message_delivery: bool = False
+    filter_policy: Document | None = None
+    filter_policy_scope: Literal["MessageAttributes", "MessageBody"] = "MessageAttributes"
+    redrive_policy: Document | None = None
+    subscription_role_arn: str | None = None
+
+    def validate(self) -> None:
+        for name in ("filter_policy", "redrive_policy"):
+            parsed(getattr(self, name) or {}, name)
+        if self.filter_policy_scope == "MessageBody" and not self.filter_policy:
+            raise ProgramError("filter_policy_scope needs a filter_policy.")
+
+    def do(self, ctx: Context) -> AwsObject:
+        reply = self._api(ctx).subscribe(
+            TopicArn=self.topic_arn,
+            Protocol=self.protocol,
+            Endpoint=self.endpoint,
+            Attributes=_attributes.changed(self, None, _OF_SUBSCRIPTION),
+            ReturnSubscriptionArn=True,
+        )
+        return self._object(ctx, reply["SubscriptionArn"])
+
+    def update(self, ctx: Context, old: Self, made: AwsObject) -> AwsObject:
+        put = functools.partial(self._api(ctx, made).set_subscription_attributes, SubscriptionArn=made.arn)
+        changes = _attributes.changed(self, old, _OF_SUBSCRIPTION)
+        names = list(changes)
+        if self.filter_policy_scope == "MessageAttributes":
+            names.reverse()  # a nested policy has to go before its scope does
+        if changes.get("FilterPolicy") == "":
+            changes["FilterPolicy"] = "{}"  # how SNS spells "none"
+        self._in_turn(*(functools.partial(put, AttributeName=name, AttributeValue=changes[name]) for name in names))
+        return made
+
+    def undo(self, ctx: Context, made: AwsObject) -> None:
+        api = self._api(ctx, made)
+        if _live(api, made.arn).get("PendingConfirmation") == "true":
+            ctx.log.warn(f"{made.arn} awaits confirmation, so it cannot be removed. Unconfirmed, it expires by itself.")
+        else:
+            unless(_GONE, api.unsubscribe, SubscriptionArn=made.arn)
+
+    def find(self, ctx: Context) -> Found[AwsObject] | None:
+        api = self._api(ctx)
+        endpoints = (self.endpoint, re.sub(r"(://[^:/@]*:)[^/@]*@", r"\1****@", self.endpoint))  # SNS masks a password
+        with ignoring(*_GONE):
+            pages = api.get_paginator("list_subscriptions_by_topic").paginate(TopicArn=self.topic_arn)
+            for one in pages.search("Subscriptions"):
+                arn = one["SubscriptionArn"]
+                if one["Protocol"] == self.protocol and one["Endpoint"] in endpoints and arn.startswith("arn:"):
+                    live = self.read(ctx, self._object(ctx, arn))
+                    return live and Found(live[1], ours=None if live[0] == self else False)
+        return None
+
+    def read(self, ctx: Context, made: AwsObject) -> tuple[Self, AwsObject] | None:
+        if not (live := _live(self._api(ctx, made), made.arn)):
+            return None
+        return dataclasses.replace(self, **_attributes.as_fields(self, live, _OF_SUBSCRIPTION)), made
+
+    def _object(self, ctx: Context, arn: str) -> AwsObject:
+        return AwsObject(id=arn, arn=arn, mark=arn, **self._place(ctx))
+
+
+def _live(api: Any, arn: str) -> dict[str, str]:
+    reply = unless(_GONE, api.get_subscription_attributes, SubscriptionArn=arn)
+    return reply["Attributes"] if reply else {}

@@ -1,0 +1,168 @@
+"""SQS queues and their policies."""
+
+import dataclasses
+import re
+from collections.abc import Callable, Iterator
+from typing import Any, Self
+
+from pulumi_saga import Context, Found, ProgramError, RefusedError, TransientError
+from pulumi_saga_aws import _attributes
+from pulumi_saga_aws._policies import Document, compact, equivalent, parsed
+from pulumi_saga_aws._shared import Part, SharedDocument
+from pulumi_saga_aws._step import AwsObject, AwsStep, has_code, ignoring, unless
+from pulumi_saga_aws._tags import OWNER, TaggedStep, Tags
+
+_GONE = ("QueueDoesNotExist", "AWS.SimpleQueueService.NonExistentQueue")
+_RANGES = {
+    "visibility_timeout": (0, 43_200),
+    "message_retention_period": (60, 1_209_600),
+    "delay_seconds": (0, 900),
+    "receive_message_wait_time_seconds": (0, 20),
+}
+_ATTRIBUTES = (*_RANGES, "content_based_deduplication", "kms_master_key_id", "redrive_policy")
+
+
+class SqsQueue(TaggedStep):
+    """A queue, FIFO if its name ends in `.fifo`. Times are in seconds. The result's `id` is its URL."""
+
+    _service = "sqs"
+    identity = ("connection", "name")
+
+    name: str
+    visibility_timeout: int = 30
+    message_retention_period: int = 345_600
+    delay_seconds: int = 0
+    receive_message_wait_time_seconds: int = 0
+    content_based_deduplication: bool = False
+    kms_master_key_id: str | None = None
+    redrive_policy: Document | None = None
+
+    def validate(self) -> None:
+        super().validate()
+        if not re.fullmatch(r"[\w-]+(\.fifo)?", self.name, re.ASCII) or len(self.name) > 80:
+            raise ProgramError(f"A queue's name is 1 to 80 letters, digits, _ and - so {self.name!r} will not do.")
+        for field, (least, most) in _RANGES.items():
+            if not least <= getattr(self, field) <= most:
+                raise ProgramError(f"{field} is {least} to {most:,} seconds, not {getattr(self, field):,}.")
+        if self.redrive_policy:
+            parsed(self.redrive_policy, "redrive_policy")
+
+    def do(self, ctx: Context) -> AwsObject:
+        api, attributes = self._api(ctx), _attributes.changed(self, None, _ATTRIBUTES)
+        if self.name.endswith(".fifo"):
+            attributes["FifoQueue"] = "true"
+        try:
+            api.create_queue(QueueName=self.name, Attributes=attributes, tags=self._first_tags(ctx))
+        except Exception as error:
+            if has_code(error, "QueueDeletedRecently", "AWS.SimpleQueueService.QueueDeletedRecently"):
+                raise TransientError(str(error), retry_after=20) from error  # the name is blocked for a minute
+            raise
+        ctx.sleep(1)  # SQS asks for it
+        return self._confirmed(ctx, api)
+
+    def _look(self, ctx: Context, api: Any) -> tuple[AwsObject, Tags] | None:
+        with ignoring(*_GONE):
+            url = api.get_queue_url(QueueName=self.name)["QueueUrl"]
+            tags = api.list_queue_tags(QueueUrl=url).get("Tags", {})
+            return AwsObject(id=url, arn=self._arn(ctx, self.name), mark=tags.get(OWNER), **self._place(ctx)), tags
+        return None
+
+    def _live_fields(self, api: Any, made: AwsObject) -> dict[str, Any] | None:
+        reply = unless(_GONE, api.get_queue_attributes, QueueUrl=made.id, AttributeNames=["All"])
+        return reply and _attributes.as_fields(self, reply["Attributes"], _ATTRIBUTES)
+
+    def _changes(self, ctx: Context, api: Any, old: Self, made: AwsObject) -> Iterator[Callable[[], object]]:
+        if attributes := _attributes.changed(self, old, _ATTRIBUTES):
+            if attributes.get("KmsMasterKeyId") == "":
+                attributes["SqsManagedSseEnabled"] = "true"  # as a new queue is, not unencrypted
+            yield lambda: api.set_queue_attributes(QueueUrl=made.id, Attributes=attributes)
+
+    def _delete(self, ctx: Context, api: Any, made: AwsObject) -> None:
+        def vanish() -> None:
+            # For up to a minute it can still be seen, and the next create would take it for a stranger's.
+            for _ in range(30):
+                if (live := self._look(ctx, api)) is None or live[0].mark != made.mark:
+                    return
+                ctx.sleep(2)
+
+        self._in_turn(lambda: unless(_GONE, api.delete_queue, QueueUrl=made.id), vanish)
+
+    def _tag(self, api: Any, made: AwsObject, tags: Tags) -> None:
+        api.tag_queue(QueueUrl=made.id, Tags=tags)
+
+    def _untag(self, api: Any, made: AwsObject, keys: list[str]) -> None:
+        api.untag_queue(QueueUrl=made.id, TagKeys=keys)
+
+
+class SqsQueueStatement(AwsStep[AwsObject]):
+    """One statement of a queue's policy, known by its `sid`. The other statements stay as they are."""
+
+    _service = "sqs"
+    identity = ("connection", "queue_url", "sid")
+
+    queue_url: str
+    sid: str
+    statement: Document
+
+    def validate(self) -> None:
+        statement = parsed(self.statement, "The statement")
+        if not self.sid or statement.get("Sid", self.sid) != self.sid:
+            raise ProgramError("Give the statement's Sid as sid, and no other inside the statement.")
+        if "Effect" not in statement:
+            raise ProgramError("The statement has no Effect. Give one statement, not a whole policy.")
+
+    def do(self, ctx: Context) -> AwsObject:
+        if not _Policy(self._api(ctx), self.queue_url).set(ctx, self.sid, self._part()):
+            raise RefusedError(f"The queue {self.queue_url} does not exist. If it was deleted, run `pulumi refresh`.")
+        return self._object(ctx)
+
+    def update(self, ctx: Context, old: Self, made: AwsObject) -> AwsObject:
+        self._aws(ctx, made)
+        return self.do(ctx)
+
+    def undo(self, ctx: Context, made: AwsObject) -> None:
+        _Policy(self._api(ctx, made), self.queue_url).set(ctx, self.sid, None)
+
+    def find(self, ctx: Context) -> Found[AwsObject] | None:
+        live = _Policy(self._api(ctx), self.queue_url).look(self.sid)
+        return Found(self._object(ctx), ours=None if equivalent(live, self._part()) else False) if live else None
+
+    def read(self, ctx: Context, made: AwsObject) -> tuple[Self, AwsObject] | None:
+        if not (live := _Policy(self._api(ctx, made), self.queue_url).look(self.sid)):
+            return None
+        return self if equivalent(live, self._part()) else dataclasses.replace(self, statement=live), made
+
+    def _part(self) -> Part:
+        return {"Sid": self.sid, **parsed(self.statement)}
+
+    def _object(self, ctx: Context) -> AwsObject:
+        return AwsObject(id=self.sid, **self._place(ctx))
+
+
+class _Policy(SharedDocument):
+    lag = 60
+
+    def __init__(self, api: Any, url: str) -> None:
+        self._api = api
+        self.key = url
+
+    def get(self) -> dict[str, Any] | None:
+        if not (reply := unless(_GONE, self._api.get_queue_attributes, QueueUrl=self.key, AttributeNames=["Policy"])):
+            return None
+        policy = parsed(reply.get("Attributes", {}).get("Policy") or {"Version": "2012-10-17"})
+        statements = policy.get("Statement", [])
+        return {**policy, "Statement": statements if isinstance(statements, list) else [statements]}
+
+    def put(self, document: dict[str, Any]) -> None:
+        text = compact(document) if document["Statement"] else ""  # SQS refuses a policy with no statement
+        self._api.set_queue_attributes(QueueUrl=self.key, Attributes={"Policy": text})
+
+    def part(self, document: dict[str, Any], id: str) -> Part | None:
+        return next((statement for statement in document["Statement"] if statement.get("Sid") == id), None)
+
+    def merged(self, document: dict[str, Any], id: str, part: Part | None) -> dict[str, Any]:
+        others = [statement for statement in document["Statement"] if statement.get("Sid") != id]
+        return {**document, "Statement": [*others, part] if part else others}
+
+    def equal(self, a: Part, b: Part) -> bool:
+        return equivalent(a, b)

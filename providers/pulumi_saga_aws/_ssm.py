@@ -1,0 +1,105 @@
+"""SSM Parameter Store."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import Any, Self
+
+from pulumi_saga import Context, ProgramError, Secret
+from pulumi_saga_aws._step import AwsObject, unless
+from pulumi_saga_aws._tags import OWNER, TaggedStep, Tags, as_dict, as_list
+
+_GONE = ("ParameterNotFound", "InvalidResourceId")
+_DEFAULT_KEY = "alias/aws/ssm"
+
+
+class SsmParameter(TaggedStep):
+    """A parameter: a String or StringList given as `value`, or a SecureString as `secure_value`.
+
+    `allow_advanced_tier` lets a value over 4 KB move it to the paid tier, which it can never leave.
+    """
+
+    _service = "ssm"
+    identity = ("connection", "name")
+
+    name: str
+    value: str | list[str] | None = None
+    secure_value: Secret[str] | None = None
+    description: str = ""
+    kms_key_id: str | None = None
+    allow_advanced_tier: bool = False
+
+    def validate(self) -> None:
+        super().validate()
+        if not re.fullmatch(r"[\w.-]+|(/[\w.-]+){1,15}", self.name, re.ASCII):
+            raise ProgramError(
+                "A parameter's name is letters, digits and _.- or a path of up to 15 such parts that starts with a "
+                f"slash, so {self.name!r} will not do."
+            )
+        if (self.value is None) == (self.secure_value is None):
+            raise ProgramError("Give either value or secure_value.")
+        if self.kms_key_id and self.secure_value is None:
+            raise ProgramError("kms_key_id applies only to a secure_value.")
+        if isinstance(self.value, list) and any("," in item for item in self.value):
+            raise ProgramError("An item of a list cannot hold a comma, which is what SSM separates them with.")
+        text, most = self._request()["Value"], 8192 if self.allow_advanced_tier else 4096
+        if not 0 < (size := len(text.encode())) <= most:
+            raise ProgramError(
+                f"The value has {size:,} bytes. SSM takes 1 to 4,096, or 8,192 with allow_advanced_tier."
+            )
+        if re.search(r"\{\{.*\}\}", text):
+            raise ProgramError("SSM refuses a value that holds {{ }}. Encode it, in base64 for example.")
+
+    def do(self, ctx: Context) -> AwsObject:
+        self._api(ctx).put_parameter(**self._request(), Tags=as_list(self._first_tags(ctx)))
+        return self._object(ctx, ctx.idempotency_key)
+
+    def _request(self) -> dict[str, str]:
+        request = {"Name": self.name, "Description": self.description}
+        if self.allow_advanced_tier:
+            request["Tier"] = "Intelligent-Tiering"
+        if self.secure_value is not None:
+            key = self.kms_key_id or _DEFAULT_KEY
+            return request | {"Type": "SecureString", "Value": self.secure_value, "KeyId": key}
+        if isinstance(self.value, list):
+            return request | {"Type": "StringList", "Value": ",".join(self.value)}
+        return request | {"Type": "String", "Value": self.value or ""}
+
+    def _object(self, ctx: Context, mark: str | None) -> AwsObject:
+        arn = self._arn(ctx, f"parameter/{self.name.lstrip('/')}")
+        return AwsObject(id=self.name, arn=arn, mark=mark, **self._place(ctx))
+
+    def _look(self, ctx: Context, api: Any) -> tuple[AwsObject, Tags] | None:
+        if not (reply := unless(_GONE, api.list_tags_for_resource, ResourceType="Parameter", ResourceId=self.name)):
+            return None
+        tags = as_dict(reply.get("TagList"))
+        return self._object(ctx, tags.get(OWNER)), tags
+
+    def _live_fields(self, api: Any, made: AwsObject) -> dict[str, Any] | None:
+        if not (reply := unless(_GONE, api.get_parameter, Name=self.name, WithDecryption=True)):
+            return None
+        kind, text = reply["Parameter"]["Type"], reply["Parameter"]["Value"]
+        fields = {
+            "value": {"String": text, "StringList": text.split(",")}.get(kind),
+            "secure_value": text if kind == "SecureString" else None,
+        }
+        named = [{"Key": "Name", "Option": "Equals", "Values": [self.name]}]
+        for about in api.get_paginator("describe_parameters").paginate(ParameterFilters=named).search("Parameters"):
+            key = about.get("KeyId") if kind == "SecureString" else None
+            own = key == (self.kms_key_id or _DEFAULT_KEY)
+            return fields | {"description": about.get("Description", ""), "kms_key_id": self.kms_key_id if own else key}
+        return fields
+
+    def _changes(self, ctx: Context, api: Any, old: Self, made: AwsObject) -> Iterator[Callable[[], object]]:
+        # Every write uses up one of the 100 versions that SSM keeps.
+        if (request := self._request()) != old._request():
+            tier = {"Tier": "Intelligent-Tiering"} if old.allow_advanced_tier else {}
+            yield lambda: api.put_parameter(**request | tier, Overwrite=True)
+
+    def _delete(self, ctx: Context, api: Any, made: AwsObject) -> None:
+        unless(_GONE, api.delete_parameter, Name=self.name)
+
+    def _tag(self, api: Any, made: AwsObject, tags: Tags) -> None:
+        api.add_tags_to_resource(ResourceType="Parameter", ResourceId=self.name, Tags=as_list(tags))
+
+    def _untag(self, api: Any, made: AwsObject, keys: list[str]) -> None:
+        api.remove_tags_from_resource(ResourceType="Parameter", ResourceId=self.name, TagKeys=keys)

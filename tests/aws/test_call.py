@@ -1,0 +1,289 @@
+import dataclasses
+import json
+
+import pulumi
+import pytest
+
+from aws_composites import Steps, step
+from pulumi_saga.testing import Harness, OperationError, sweep
+from pulumi_saga_aws import AwsCall, AwsCustomResource, AwsCustomResourceArgs, Call, Lookup
+from tools.stack import REPOSITORY
+
+
+def call(service, action, **parameters):
+    return Call(service=service, action=action, parameters=parameters)
+
+
+def role(description="one", name="worker"):
+    """Named by us, with a mark."""
+    trust = json.dumps({"Version": "2012-10-17", "Statement": []})
+    marked = {"AssumeRolePolicyDocument": trust, "Tags": [{"Key": "owner", "Value": Call.MARK}]}
+    return {
+        "name": name,
+        "on_create": call("IAM", "CreateRole", RoleName=Call.ID, Description=description, **marked),
+        "on_update": call("iam", "updateRole", RoleName=Call.ID, Description=description),
+        "on_delete": call("@aws-sdk/client-iam", "DeleteRoleCommand", RoleName=Call.ID),
+        "lookup": Lookup(
+            call=call("iam", "get_role", RoleName=Call.ID),
+            mark_path="Role.Tags[?Key == 'owner'].Value | [0]",
+            drift={"Description": "Role.Description"},
+        ),
+        "outputs": {"arn": "Role.Arn", "made": "Role.CreateDate"},
+    }
+
+
+def roles(moto):
+    return {one["RoleName"]: one.get("Description") for one in moto.client("iam").list_roles()["Roles"]}
+
+
+def topic(name="news", **more):
+    """Named by AWS, whose create hands back what exists."""
+    return {
+        "on_create": call("sns", "create_topic", Name=name, **more),
+        "on_delete": call("sns", "delete_topic", TopicArn=Call.ID),
+        "id_path": "TopicArn",
+    }
+
+
+def topics(moto):
+    return [one["TopicArn"].rpartition(":")[2] for one in moto.client("sns").list_topics()["Topics"]]
+
+
+def file(body="one", name="file"):
+    where = {"Bucket": "files", "Key": "file"}
+    return {
+        "name": name,
+        "on_create": call("s3", "put_object", **where, Body=body),
+        "on_delete": call("s3", "delete_object", **where),
+    }
+
+
+@pytest.fixture
+def files(moto):
+    s3 = moto.client("s3")
+    s3.create_bucket(Bucket="files")
+    keys = lambda: [one["Key"] for one in s3.list_objects_v2(Bucket="files").get("Contents", ())]  # noqa: E731
+    return lambda: [s3.get_object(Bucket="files", Key=key)["Body"].read().decode() for key in keys()]
+
+
+@pytest.fixture
+def resource(moto):
+    return Harness(AwsCustomResource, config=moto.config)
+
+
+def test_the_example(moto, stack):
+    def greeting():
+        item = moto.client("dynamodb").get_item(TableName="settings-dev", Key={"key": {"S": "greeting"}})["Item"]
+        return item["value"]["S"]
+
+    moto.attach(stack)
+    stack.copy(REPOSITORY / "examples/aws_custom_resource/__main__.py")
+    first = stack.pulumi("up", "--yes")
+    outputs = stack.outputs()
+    assert outputs["table_arn"].endswith(":table/settings-dev")
+    assert len(outputs["password"]) == 24
+    state = "".join(path.read_text() for path in stack.backend.glob(".pulumi/stacks/*/dev.json"))
+    assert "settings-dev" in state
+    assert json.dumps(outputs["password"])[1:-1] not in first.output + json.dumps(json.loads(state))
+
+    moto.client("dynamodb").put_item(TableName="settings-dev", Item={"key": {"S": "greeting"}, "value": {"S": "drift"}})
+    assert stack.up("--refresh").changes == {"update": 1}
+    assert greeting() == "hello"
+    assert moto.calls.count("GetRandomPassword") == 1
+    stack.preview("--refresh", "--expect-no-changes")
+    stack.destroy()
+    assert moto.client("dynamodb").list_tables()["TableNames"] == []
+
+
+def test_sweep(moto):
+    sweep(
+        AwsCustomResource, [role(), role("two"), role(name="other")], lambda: roles(moto), config=moto.config, pairs=3
+    )
+
+
+def test_the_resource_takes_every_field_of_the_step():
+    fields = [{field.name for field in dataclasses.fields(cls)} for cls in (AwsCall, AwsCustomResourceArgs)]
+    assert fields[0] - {"connection"} == fields[1] - {"adopt", "aws"}
+
+
+def test_outputs_drift_adoption_and_strangers(moto, resource):
+    iam = moto.client("iam")
+    iam.create_role(RoleName="worker", AssumeRolePolicyDocument="{}", Description="theirs")
+    with pytest.raises(OperationError, match="already exists"):
+        resource.up(role())
+    with pytest.raises(OperationError, match="the last step fails"):
+        Harness(Steps, config=moto.config).up(steps=[step(AwsCall, **role())], adopt=True, fail=True)
+    assert roles(moto) == {"worker": "theirs"}
+    outputs = resource.up(**role(), adopt=True)
+    assert (outputs["id"], roles(moto)) == ("worker", {"worker": "one"})
+    assert outputs["data"]["made"].endswith("+00:00")
+    resource.destroy()
+
+    resource.up(role())
+    iam.update_role(RoleName="worker", Description="by hand")
+    resource.refresh()
+    resource.up(role())
+    assert roles(moto) == {"worker": "one"}
+    assert resource.up(role() | {"outputs": {"path": "Role.Path"}})["data"] == {"path": "/"}
+    iam.delete_role(RoleName="worker")
+    iam.create_role(RoleName="worker", AssumeRolePolicyDocument="{}", Description="theirs")
+    with pytest.raises(OperationError, match="another has its name"):
+        resource.up(role("two"))
+    resource.destroy()
+    assert roles(moto) == {"worker": "theirs"}
+
+
+def test_with_no_update_other_parameters_make_another_object(moto, resource):
+    resource.up(topic())
+    resource.up(topic("sport"))
+    assert topics(moto) == ["sport"]
+    resource.up(topic("sport", Attributes={"DisplayName": "Sport"}))
+    assert topics(moto) == ["sport"], "the old record took along the object that the new one was handed"
+    resource.destroy()
+    assert topics(moto) == []
+
+
+def test_a_named_object_changes_only_in_a_way_that_was_given(moto, resource, files):
+    resource.up(file())
+    with pytest.raises(OperationError, match="Give on_update, set repeatable"):
+        resource.up(file("two"))
+    assert files() == ["one"]
+    resource.up(**file("two"), repeatable=True)
+    assert files() == ["two"]
+    resource.up(file("three", name="another label for the same file"))
+    assert files() == ["three"]
+    resource.destroy()
+    assert files() == []
+
+
+def test_a_wrong_delete_can_be_corrected_with_no_call(moto, resource, files):
+    resource.up(file() | {"on_delete": call("s3", "delete_bucket", Bucket="files")})
+    with pytest.raises(OperationError, match="BucketNotEmpty"):
+        resource.destroy()
+    moto.calls.clear()
+    resource.up(file())
+    assert moto.calls == []
+    resource.destroy()
+    assert files() == []
+
+
+def test_a_lost_reply_is_resent_only_where_that_is_safe(moto, resource):
+    moto.drop_reply("CreateTopic")
+    with pytest.raises(OperationError, match="In doubt"):
+        resource.up(topic())
+    assert moto.calls.count("CreateTopic") == 1
+
+    # This operation takes a request token, which becomes the id of the version.
+    api = moto.client("secretsmanager")
+    api.create_secret(Name="key")
+    moto.drop_reply("PutSecretValue")
+    resource.up(on_create=call("SecretsManager", "PutSecretValue", SecretId="key", SecretString="first value"))
+    assert moto.calls.count("PutSecretValue") == 2
+    assert len(api.describe_secret(SecretId="key")["VersionIdsToStages"]) == 1
+
+
+def test_a_secret_that_is_shown_once_is_made_again_after_a_lost_reply(moto, resource):
+    iam = moto.client("iam")
+    iam.create_user(UserName="ci")
+    key = {
+        "on_create": call("iam", "create_access_key", UserName="ci"),
+        "on_delete": call("iam", "delete_access_key", UserName="ci", AccessKeyId=Call.ID),
+        "lookup": Lookup(
+            call=call("iam", "list_access_keys", UserName="ci"), select="AccessKeyMetadata[0].{AccessKey: @}"
+        ),
+        "id_path": "AccessKey.AccessKeyId",
+        "secret_outputs": {"secret": "AccessKey.SecretAccessKey"},
+    }
+    moto.drop_reply("CreateAccessKey")
+    outputs = resource.up(key)
+    assert [one["AccessKeyId"] for one in iam.list_access_keys(UserName="ci")["AccessKeyMetadata"]] == [outputs["id"]]
+    resource.refresh()
+    assert len(resource.up(key)["secret_data"]["secret"]) == 40
+
+
+def test_a_lookup_reads_every_page(moto, resource):
+    for number in range(3):
+        moto.client("ssm").put_parameter(Name=f"p{number}", Value="theirs", Type="String")
+    listing = Lookup(call=call("ssm", "describe_parameters", MaxResults=1), select="Parameters[?Name == 'p2'] | [0]")
+    with pytest.raises(OperationError, match="already exists"):
+        resource.up(
+            name="p2",
+            on_update=call("ssm", "put_parameter", Name=Call.ID, Value="ours", Type="String", Overwrite=True),
+            lookup=listing,
+        )
+
+
+def test_error_codes(moto, resource):
+    user = {
+        "name": "ci",
+        "on_create": call("iam", "create_user", UserName=Call.ID),
+        "on_delete": call("iam", "delete_user", UserName=Call.ID),
+    }
+    moto.fail("CreateUser", "NotYet", times=2)
+    resource.up(**user, retry_codes=["NotYet"], not_found_codes=["Vanished"])
+    second = Harness(AwsCustomResource, name="second", config=moto.config)
+    second.up(**user, exists_codes=["EntityAlreadyExists"])
+    second.destroy()
+    moto.client("iam").delete_user(UserName="ci")
+    with pytest.raises(OperationError, match="NoSuchEntity"):
+        resource.destroy()
+    moto.fail("DeleteUser", "Vanished")
+    resource.destroy()
+
+
+def test_a_waiter_is_polled_and_its_failure_rolls_back(moto, resource):
+    waiting = role() | {"waiter": call("iam", "RoleExists", RoleName=Call.ID)}
+    moto.fail("GetRole", "AccessDenied", status=403, skip=1)
+    with pytest.raises(OperationError, match="AccessDenied"):
+        resource.up(waiting)
+    assert roles(moto) == {}
+    moto.fail("GetRole", "NoSuchEntity", status=404, times=10)
+    resource.up(waiting)
+    assert resource.waited > 20
+
+
+def test_a_call_that_only_reads_runs_again_when_its_parameters_change(moto, resource, files):
+    for key, body in ("text", b"hello"), ("binary", b"\xff"):
+        moto.client("s3").put_object(Bucket="files", Key=key, Body=body)
+    read = {"outputs": {"body": "Body"}}
+    assert (
+        resource.up(**read, on_create=call("s3", "get_object", Bucket="files", Key="text"))["data"]["body"] == "hello"
+    )
+    binary = call("s3", "get_object", Bucket="files", Key="binary", Range=None)
+    assert resource.up(**read, on_create=binary)["data"]["body"] == b"\xff"
+
+
+def test_a_region_of_its_own_and_an_output_in_a_parameter(moto, resource):
+    own = topic() | {"on_delete": call("sns", "delete_topic", TopicArn=Call.output("arn"))}
+    assert ":eu-west-1:" in resource.up(**own, outputs={"arn": "TopicArn"}, region="eu-west-1")["id"]
+    resource.config = {**moto.config, "aws:region": "eu-west-2"}
+    resource.destroy()
+    assert moto.client("sns", "eu-west-1").list_topics()["Topics"] == []
+
+
+def test_iam_actions():
+    assert AwsCall(**role()).iam_actions == ["iam:CreateRole", "iam:DeleteRole", "iam:GetRole", "iam:UpdateRole"]
+
+
+@pytest.mark.parametrize(
+    ("wrong", "message"),
+    [
+        ({"on_create": None}, "Give on_create"),
+        ({"on_create": call("snss", "create_topic")}, "no service 'snss'. Did you mean sns"),
+        ({"on_create": call("CloudWatchLogs", "create_log_grop")}, "Did you mean CreateLogGroup"),
+        ({"on_create": call("sns", "create_topic")}, 'on_create: CreateTopic: Missing required .* "Name"'),
+        ({"on_create": call("sns", "create_topic", Name=pulumi.UNKNOWN, Tag=[])}, 'Unknown parameter .* "Tag"'),
+        ({"on_create": call("sns", "create_topic", Name=["hidden"])}, "Invalid type for parameter Name, type"),
+        ({"on_create": call("sns", "create_topic", Name=Call.ID)}, "its own reply"),
+        ({"on_delete": call("sns", "delete_topic", TopicArn="literal")}, "which object is ours"),
+        ({"on_delete": call("sns", "delete_topic", TopicArn=Call.output("arn"))}, "refers to the output.arn"),
+        ({"id_path": "Arn"}, "In place of Arn it has TopicArn"),
+        ({"outputs": {"arn": "TopicArn["}}, "not JMESPath"),
+        ({"waiter": call("sns", "topic_exists")}, "sns has no waiter"),
+        ({"exists_codes": ["Exists"]}, "exists_codes cannot go with"),
+    ],
+)
+def test_mistakes_fail_the_preview(moto, resource, wrong, message):
+    with pytest.raises(OperationError, match=message):
+        resource.preview(topic() | wrong)
+    assert moto.calls == []

@@ -1,0 +1,512 @@
+"""What every typed step owes, checked for each of them; then what is particular to one."""
+
+import json
+from collections.abc import Callable
+from typing import NamedTuple
+
+import pytest
+
+from aws_composites import POLICY, Steps, step
+from moto_server import ACCOUNT
+from pulumi_saga.testing import Harness, OperationError, sweep
+from pulumi_saga_aws import (
+    IamUser,
+    IamUserPolicy,
+    Route53Record,
+    SecretsManagerSecret,
+    SnsSubscription,
+    SnsTopic,
+    SqsQueue,
+    SqsQueueStatement,
+    SsmParameter,
+)
+from pulumi_saga_aws._route53 import escaped_name, plain_name, quoted
+from pulumi_saga_aws._tags import as_list
+
+TOPIC = f"arn:aws:sns:us-east-1:{ACCOUNT}:news"
+QUEUE = f"arn:aws:sqs:us-east-1:{ACCOUNT}:jobs"
+TAGS = {"tags": {"team": "a"}}
+STATEMENT = {"Effect": "Allow", "Principal": "*", "Action": ["sqs:SendMessage"], "Resource": QUEUE}
+
+
+def tags(listed):
+    return {tag["Key"]: tag["Value"] for tag in listed if tag["Key"] != "pulumi-saga"}
+
+
+def users(moto):
+    iam = moto.client("iam")
+    found = [iam.get_user(UserName=user["UserName"])["User"] for user in iam.list_users()["Users"]]
+    return [(user["UserName"], tags(user.get("Tags", ()))) for user in found]
+
+
+def policies(moto):
+    iam = moto.client("iam")
+    names = iam.list_user_policies(UserName="ci")["PolicyNames"]
+    return [iam.get_user_policy(UserName="ci", PolicyName=name)["PolicyDocument"] for name in names]
+
+
+def secrets(moto):
+    api = moto.client("secretsmanager")
+    return [
+        (
+            api.get_secret_value(SecretId=one["ARN"], VersionStage="AWSCURRENT")["SecretString"],
+            one.get("Description", ""),
+            tags(one.get("Tags", ())),
+        )
+        for one in api.list_secrets()["SecretList"]
+    ]
+
+
+def parameters(moto):
+    ssm = moto.client("ssm")
+    return [
+        (one["Value"], tags(ssm.list_tags_for_resource(ResourceType="Parameter", ResourceId=one["Name"])["TagList"]))
+        for one in ssm.get_parameters(Names=["/app/key"], WithDecryption=True)["Parameters"]
+    ]
+
+
+def topics(moto):
+    sns = moto.client("sns")
+    return [
+        (
+            sns.get_topic_attributes(**one)["Attributes"]["DisplayName"],
+            tags(sns.list_tags_for_resource(ResourceArn=one["TopicArn"])["Tags"]),
+        )
+        for one in sns.list_topics()["Topics"]
+    ]
+
+
+def subscriptions(moto):
+    sns = moto.client("sns")
+    arns = [one["SubscriptionArn"] for one in sns.list_subscriptions()["Subscriptions"]]
+    found = [sns.get_subscription_attributes(SubscriptionArn=arn)["Attributes"] for arn in arns]
+    return [(one["RawMessageDelivery"], json.loads(one.get("FilterPolicy", "{}"))) for one in found]
+
+
+def queue_attribute(moto, url, name):
+    return moto.client("sqs").get_queue_attributes(QueueUrl=url, AttributeNames=["All"])["Attributes"].get(name)
+
+
+def queues(moto):
+    sqs = moto.client("sqs")
+    return [
+        (queue_attribute(moto, url, "DelaySeconds"), tags(as_list(sqs.list_queue_tags(QueueUrl=url)["Tags"])))
+        for url in sqs.list_queues().get("QueueUrls", ())
+    ]
+
+
+def statements(moto):
+    return json.loads(queue_attribute(moto, "jobs", "Policy") or "{}").get("Statement", [])
+
+
+def records(moto):
+    route53 = moto.client("route53")
+    found = route53.list_resource_record_sets(HostedZoneId=route53.list_hosted_zones()["HostedZones"][0]["Id"])
+    return [
+        (one["TTL"], sorted(value["Value"] for value in one["ResourceRecords"]))
+        for one in found["ResourceRecordSets"]
+        if one["Type"] not in ("NS", "SOA")
+    ]
+
+
+@pytest.fixture(autouse=True)
+def route_53_forgets(monkeypatch):
+    """moto refuses to create a record that it has ever held. Route 53 refuses only one that it holds now."""
+    from moto.route53.models import ChangeList
+
+    def holds(journal, change):
+        def name(one):
+            return one["ResourceRecordSet"]["Name"].rstrip("."), one["ResourceRecordSet"]["Type"]
+
+        return ever_held(ChangeList([one for one in journal if name(one) == name(change)][-1:]), change)
+
+    ever_held = ChangeList.__contains__
+    monkeypatch.setattr(ChangeList, "__contains__", holds)
+
+
+def make_zone(moto):
+    zone = moto.client("route53").create_hosted_zone(Name="example.test", CallerReference="test")
+    return {"zone_id": zone["HostedZone"]["Id"]}
+
+
+def make_user(moto):
+    return {"user": moto.client("iam").create_user(UserName="ci")["User"]["UserName"]}
+
+
+def make_queue(moto):
+    return {"queue_url": moto.client("sqs").create_queue(QueueName="jobs")["QueueUrl"]}
+
+
+def make_topic(moto):
+    make_queue(moto)
+    return {"topic_arn": moto.client("sns").create_topic(Name="news")["TopicArn"]}
+
+
+class Case(NamedTuple):
+    cls: type
+    look: Callable
+    create: str
+    """The operation that makes it."""
+    first: dict
+    holds_first: object
+    change: dict
+    holds_changed: object
+    parent: Callable = lambda moto: {}
+    marked: bool = True
+
+
+CASES = [
+    Case(
+        IamUser,
+        users,
+        "CreateUser",
+        {"name": "ci", **TAGS},
+        ("ci", {"team": "a"}),
+        {"tags": {"team": "b"}},
+        ("ci", {"team": "b"}),
+    ),
+    Case(
+        IamUserPolicy,
+        policies,
+        "PutUserPolicy",
+        {"name": "deploy", "document": json.dumps(POLICY, indent=2) + "\r\n"},
+        POLICY,
+        {"document": {**POLICY, "Id": "two"}},
+        {**POLICY, "Id": "two"},
+        make_user,
+        marked=False,
+    ),
+    Case(
+        SecretsManagerSecret,
+        secrets,
+        "CreateSecret",
+        {"name": "app/key", "value": "first value", "description": "one", "recovery_window_days": 0, **TAGS},
+        ("first value", "one", {"team": "a"}),
+        {"value": "second value", "description": "two", "tags": {"team": "b"}},
+        ("second value", "two", {"team": "b"}),
+    ),
+    Case(
+        SsmParameter,
+        parameters,
+        "PutParameter",
+        {"name": "/app/key", "secure_value": "first value", **TAGS},
+        ("first value", {"team": "a"}),
+        {"secure_value": "second value", "description": "two", "tags": {"team": "b"}},
+        ("second value", {"team": "b"}),
+    ),
+    Case(
+        SnsTopic,
+        topics,
+        "CreateTopic",
+        {"name": "news", "display_name": "One", **TAGS},
+        ("One", {"team": "a"}),
+        {"display_name": "Two", "tags": {"team": "b"}},
+        ("Two", {"team": "b"}),
+    ),
+    Case(
+        SnsSubscription,
+        subscriptions,
+        "Subscribe",
+        {"protocol": "sqs", "endpoint": QUEUE},
+        ("false", {}),
+        {"raw_message_delivery": True, "filter_policy": {"kind": ["a", "b"]}},
+        ("true", {"kind": ["a", "b"]}),
+        make_topic,
+    ),
+    Case(
+        SqsQueue,
+        queues,
+        "CreateQueue",
+        {"name": "jobs", **TAGS},
+        ("0", {"team": "a"}),
+        {"delay_seconds": 5, "tags": {"team": "b"}},
+        ("5", {"team": "b"}),
+    ),
+    Case(
+        SqsQueueStatement,
+        statements,
+        "SetQueueAttributes",
+        {"sid": "send", "statement": STATEMENT},
+        {"Sid": "send", **STATEMENT},
+        {"statement": {**STATEMENT, "Effect": "Deny"}},
+        {"Sid": "send", **STATEMENT, "Effect": "Deny"},
+        make_queue,
+        marked=False,
+    ),
+    Case(
+        Route53Record,
+        records,
+        "POST /2013-04-01/hostedzone/",
+        {"name": "*.Example.test", "type": "TXT", "values": ["b", 'a "quote"']},
+        (300, ['"a \\"quote\\""', '"b"']),
+        {"values": ["c"], "ttl": 60},
+        (60, ['"c"']),
+        make_zone,
+        marked=False,
+    ),
+]
+
+
+class Subject:
+    def __init__(self, case, moto):
+        self.case, self.moto = case, moto
+        fields = case.first | case.parent(moto)
+        self.first, self.changed = [step(case.cls, **fields)], [step(case.cls, **fields | case.change)]
+        self.ours, self.theirs = (Harness(Steps, name=name, config=moto.config) for name in ("ours", "theirs"))
+
+    @property
+    def held(self):
+        return self.case.look(self.moto)
+
+
+@pytest.fixture(params=CASES, ids=lambda case: case.cls.__name__)
+def it(request, moto):
+    return Subject(request.param, moto)
+
+
+@pytest.fixture
+def harness(moto):
+    return Harness(Steps, config=moto.config)
+
+
+def test_life_with_a_lost_reply_and_rollbacks(it, moto):
+    with pytest.raises(OperationError, match="the last step fails"):
+        it.ours.up(steps=it.first, fail=True)
+    assert it.held == []
+    moto.drop_reply(it.case.create)
+    it.ours.up(steps=it.first)
+    assert it.held == [it.case.holds_first]
+    with pytest.raises(OperationError, match="the last step fails"):
+        it.ours.up(steps=it.changed, fail=True)
+    assert it.held == [it.case.holds_first]
+    for steps, holds in (it.changed, it.case.holds_changed), (it.first, it.case.holds_first):
+        it.ours.up(steps=steps)
+        assert it.held == [holds]
+        it.ours.refresh()
+        assert not it.ours.preview({"steps": steps})
+    if "tags" in it.case.first:
+        it.ours.up(steps=[step(it.case.cls, **it.case.first | {"tags": {}})])
+        assert it.held == [(*it.case.holds_first[:-1], {})]
+    it.ours.destroy()
+    assert it.held == []
+
+
+def test_a_strangers_object_is_a_clash_unless_adopted(it):
+    it.theirs.up(steps=it.first)
+    for steps in it.first, it.changed:
+        with pytest.raises(OperationError, match="already exists"):
+            it.ours.up(steps=steps)
+    with pytest.raises(OperationError, match="the last step fails"):
+        it.ours.up(steps=it.changed, adopt=True, fail=True)
+    assert it.held == [it.case.holds_first]
+    it.ours.up(steps=it.changed, adopt=True)
+    assert it.held == [it.case.holds_changed]
+
+    # To the first resource that is drift, which it repairs. Then the object goes, and it makes another.
+    it.theirs.refresh()
+    it.theirs.up(steps=it.first)
+    assert it.held == [it.case.holds_first]
+    it.ours.refresh()
+    it.ours.destroy()
+    assert it.held == []
+    it.theirs.refresh()
+    it.theirs.up(steps=it.first)
+    assert it.held == [it.case.holds_first]
+
+
+@pytest.mark.parametrize("it", [c for c in CASES if c.marked], indirect=True, ids=lambda case: case.cls.__name__)
+def test_a_later_object_of_the_same_name_is_not_ours(it, moto):
+    it.ours.up(steps=it.first)
+    moto.reset()
+    it.case.parent(moto)
+    it.theirs.up(steps=it.first)
+    with pytest.raises(OperationError, match=r"pulumi refresh|NotFound"):
+        it.ours.up(steps=it.changed)
+    it.ours.destroy()
+    assert it.held == [it.case.holds_first]
+
+
+def test_an_error_is_not_absence(it, moto):
+    it.ours.up(steps=it.first)
+    for operation in it.ours.refresh, it.ours.destroy:
+        moto.fail("", "AccessDenied", status=403)
+        with pytest.raises(OperationError, match="AccessDenied"):
+            operation()
+    assert it.held == [it.case.holds_first]
+    assert it.ours.exists
+
+
+def test_nothing_is_touched_in_another_account(it, moto):
+    it.ours.up(steps=it.first)
+    it.ours.config = {**moto.config, "aws:assumeRoles": '[{"roleArn": "arn:aws:iam::222222222222:role/other"}]'}
+    moto.calls.clear()
+    more = [*it.first, step(SnsTopic, name="more")]
+    for operation in lambda: it.ours.up(steps=it.changed), lambda: it.ours.up(steps=more), it.ours.refresh:
+        with pytest.raises(OperationError, match=f"created in account {ACCOUNT}.* now lead to account 222222222222"):
+            operation()
+    with pytest.raises(OperationError, match="created in account"):
+        it.ours.destroy()
+    assert set(moto.calls) <= {"AssumeRole", "GetCallerIdentity"}
+
+
+def test_only_global_services_may_go_on_in_another_region(it, moto):
+    it.ours.up(steps=it.first)
+    it.ours.config = {**moto.config, "aws:region": "eu-west-1"}
+    if it.case.cls not in (IamUser, IamUserPolicy, Route53Record):
+        with pytest.raises(OperationError, match=r"region us-east-1, but .* region eu-west-1"):
+            it.ours.destroy()
+        it.ours.config = moto.config
+    it.ours.destroy()
+    assert it.held == []
+
+
+@pytest.mark.parametrize("it", [CASES[3], CASES[5], CASES[8]], indirect=True, ids=lambda case: case.cls.__name__)
+def test_sweep_of_the_steps_that_no_composite_has(it, moto):
+    sweep(Steps, [{"steps": it.first}, {"steps": it.changed}], lambda: it.held, config=moto.config, pairs=2)
+
+
+def test_an_update_that_is_refused_halfway_is_taken_back(moto, harness):
+    harness.up(steps=[step(SnsTopic, name="news", display_name="One")])
+    moto.fail("TagResource", "AuthorizationError", status=403)
+    with pytest.raises(OperationError, match="AuthorizationError"):
+        harness.up(steps=[step(SnsTopic, name="news", display_name="Two", tags={"team": "b"})])
+    assert topics(moto) == [("One", {})]
+
+
+def test_a_topic_that_a_faster_stranger_made_is_not_claimed(moto, harness):
+    # As in AWS, the create hands back the stranger's topic, with the stranger's tags.
+    sns = moto.client("sns")
+    moto.before("CreateTopic", lambda: sns.create_topic(Name="news"))
+    moto.before("ListTags", lambda: sns.untag_resource(ResourceArn=TOPIC, TagKeys=["pulumi-saga"]), skip=1)
+    with pytest.raises(OperationError, match="already exists"):
+        harness.up(steps=[step(SnsTopic, name="news")])
+    assert len(topics(moto)) == 1
+
+
+def test_default_tags_go_under_a_steps_own_and_other_tags_are_no_drift(moto, harness):
+    harness.config = {**moto.config, "aws:defaultTags": '{"tags": {"team": "default", "stage": "dev"}}'}
+    steps = [step(IamUser, name="ci", tags={"team": "own"})]
+    harness.up(steps=steps)
+    moto.client("iam").tag_user(UserName="ci", Tags=[{"Key": "audit", "Value": "yes"}])
+    harness.refresh()
+    assert not harness.preview({"steps": steps})
+    assert users(moto) == [("ci", {"team": "own", "stage": "dev", "audit": "yes"})]
+    harness.up(steps=[step(IamUser, name="ci")])
+    assert users(moto) == [("ci", {"team": "default", "stage": "dev", "audit": "yes"})]
+
+
+def test_a_users_path_changes_in_place(moto, harness):
+    harness.up(steps=[step(IamUser, name="ci")])
+    moto.calls.clear()
+    assert harness.up(steps=[step(IamUser, name="ci", path="/robots/")])["ids"] == ["ci"]
+    assert "CreateUser" not in moto.calls
+    assert moto.client("iam").get_user(UserName="ci")["User"]["Path"] == "/robots/"
+
+
+def test_a_secret_is_recoverable_after_a_delete_but_not_after_a_rollback(moto, harness):
+    steps = [step(SecretsManagerSecret, name="app/key", value="first value")]
+    with pytest.raises(OperationError, match="the last step fails"):
+        harness.up(steps=steps, fail=True)
+    harness.up(steps=steps)
+    moto.drop_reply("DeleteSecret")
+    harness.destroy()
+    assert "DeletedDate" in moto.client("secretsmanager").describe_secret(SecretId="app/key")
+    with pytest.raises(OperationError, match="force-delete-without-recovery"):
+        harness.up(steps=steps)
+
+
+def test_a_resent_update_keeps_the_previous_version_of_a_secret(moto, harness):
+    harness.up(steps=[step(SecretsManagerSecret, name="app/key", value="first value")])
+    moto.drop_reply("UpdateSecret")
+    harness.up(steps=[step(SecretsManagerSecret, name="app/key", value="second value")])
+    previous = moto.client("secretsmanager").get_secret_value(SecretId="app/key", VersionStage="AWSPREVIOUS")
+    assert previous["SecretString"] == "first value"
+
+
+def test_a_queue_waits_out_the_minute_for_which_its_name_is_blocked(moto, harness):
+    moto.fail("CreateQueue", "QueueDeletedRecently", times=3)
+    harness.up(steps=[step(SqsQueue, name="jobs.fifo", content_based_deduplication=True)])
+    assert harness.waited >= 60
+    assert queue_attribute(moto, "jobs.fifo", "FifoQueue") == "true"
+
+
+def test_other_statements_of_a_policy_stay(moto, harness):
+    queue, theirs = make_queue(moto), {"Sid": "theirs", **STATEMENT}
+    policy = json.dumps({"Version": "2012-10-17", "Statement": theirs})
+    moto.client("sqs").set_queue_attributes(QueueUrl=queue["queue_url"], Attributes={"Policy": policy})
+    harness.up(steps=[step(SqsQueueStatement, **queue, sid="ours", statement=STATEMENT)])
+    assert [statement["Sid"] for statement in statements(moto)] == ["theirs", "ours"]
+    harness.destroy()
+    assert statements(moto) == [theirs]
+
+
+def test_a_pending_subscription_is_left_to_expire(moto, harness):
+    from moto.sns.models import sns_backends
+
+    (arn,) = harness.up(steps=[step(SnsSubscription, **make_topic(moto), protocol="email", endpoint="a@b.test")])["ids"]
+    sns_backends[ACCOUNT]["us-east-1"].subscriptions[arn].attributes["PendingConfirmation"] = "true"
+    harness.destroy()
+    assert "Unsubscribe" not in moto.calls
+    assert "awaits confirmation" in " ".join(harness.messages)
+
+
+def test_a_record_that_someone_repointed_is_neither_overwritten_nor_deleted(moto, harness):
+    record = {**make_zone(moto), "name": "www.example.test", "type": "A"}
+    harness.up(steps=[step(Route53Record, **record, values=["192.0.2.1"])])
+    assert any("/change/" in call for call in moto.calls)
+    Harness(Steps, config=moto.config).up(steps=[step(Route53Record, **record, values=["192.0.2.2"])], adopt=True)
+    with pytest.raises(OperationError, match="Someone else has changed"):
+        harness.up(steps=[step(Route53Record, **record, values=["192.0.2.3"])])
+    harness.destroy()
+    assert records(moto) == [(300, ["192.0.2.2"])]
+
+
+def test_an_alias_record_beside_its_neighbour(moto, harness):
+    zone = make_zone(moto)
+    alias = {"alias_name": "WWW.example.test", "alias_zone_id": "Z1"}
+    steps = [
+        step(Route53Record, **zone, name="www.example.test", type="A", values=["192.0.2.1"]),
+        step(Route53Record, **zone, name="app.example.test.", type="A", **alias),
+    ]
+    assert harness.up(steps=steps)["ids"] == ["www.example.test", "app.example.test"]
+    harness.refresh()
+    assert not harness.preview({"steps": steps})
+    harness.destroy()
+    assert records(moto) == []
+
+
+def test_names_and_text_as_route_53_spells_them():
+    assert plain_name("\\052.Example.test.") == "*.example.test"
+    assert escaped_name("a/b.example.test") == "a\\057b.example.test."
+    assert quoted("é\\") == '"\\303\\251\\\\"'
+    assert quoted("a" * 256) == f'"{"a" * 255}" "a"'
+    assert quoted('"a" "b"') == '"a" "b"'
+    assert quoted("") == '""'
+
+
+@pytest.mark.parametrize(
+    ("wrong", "message"),
+    [
+        (step(IamUser, name=""), "user name is 1 to 64"),
+        (step(IamUser, name="ci", tags={"pulumi-saga": "x"}), "Choose another key"),
+        (step(IamUserPolicy, user="ci", name="p", document="{"), "not JSON"),
+        (step(IamUserPolicy, user="ci", name="p", document={"Id": "x" * 2048}), "managed policy"),
+        (step(SecretsManagerSecret, name="a b", value="first value"), "secret's name"),
+        (step(SecretsManagerSecret, name="a", value=""), "1 to 65,536 bytes"),
+        (step(SecretsManagerSecret, name="a", value="first value", recovery_window_days=3), "7 to 30"),
+        (step(SsmParameter, name="a/b", value="x"), "starts with a slash"),
+        (step(SsmParameter, name="a"), "either value or secure_value"),
+        (step(SsmParameter, name="a", value="x" * 4097), "allow_advanced_tier"),
+        (step(SsmParameter, name="a", value=["x,y"]), "comma"),
+        (step(SsmParameter, name="a", value="{{x}}"), "Encode it"),
+        (step(SnsTopic, name="a.b"), "topic's name"),
+        (step(SqsQueue, name="a", delay_seconds=901), "0 to 900"),
+        (step(SqsQueueStatement, queue_url="u", sid="s", statement=POLICY), "not a whole policy"),
+        (step(Route53Record, zone_id="Z", name="a.test", type="A"), "either values"),
+        (step(Route53Record, zone_id="Z", name="é.test", type="A", values=["192.0.2.1"]), "Punycode"),
+    ],
+)
+def test_bad_fields_fail_the_preview(moto, harness, wrong, message):
+    with pytest.raises(OperationError, match=message):
+        harness.preview({"steps": [wrong]})
+    assert moto.calls == []

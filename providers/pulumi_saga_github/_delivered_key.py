@@ -5,11 +5,11 @@ from typing import Any
 
 import pulumi
 
-from pulumi_saga import Arg, Args, Composite, Context, ListArg, MapArg, Probe, ProgramError, Saga, arg
-from pulumi_saga_aws import AccessKeyWorks, Aws, IamAccessKey, IamUser, IamUserPolicy, SecretsManagerSecret
+from pulumi_saga import Arg, Composite, Context, ListArg, Probe, ProgramError, Saga, arg
+from pulumi_saga_aws import AccessKeyWorks, IamAccessKey, IamUser, IamUserPolicy
 from pulumi_saga_github._actions import ActionsSecret
-from pulumi_saga_github._api import GitHub
 from pulumi_saga_github._preflight import STAND_IN, Preflight
+from pulumi_saga_github._store import StoreArgs, empty_store
 
 
 class GracePeriod(Probe[None]):
@@ -27,11 +27,9 @@ class GracePeriod(Probe[None]):
             ctx.sleep(self.seconds)
 
 
-class DeliveredAccessKeyArgs(Args):
+class DeliveredAccessKeyArgs(StoreArgs):
     user: Arg[str]
     policy: Arg[dict[str, Any] | str]
-    secret_name: Arg[str]
-    """Of the copy in Secrets Manager."""
     repositories: ListArg[str]
     environment: Arg[str | None] = arg(default=None)
     access_key_id_name: Arg[str] = arg(default="AWS_ACCESS_KEY_ID")
@@ -42,11 +40,6 @@ class DeliveredAccessKeyArgs(Args):
     """How long the old key goes on working once the new one is delivered."""
     path: Arg[str] = arg(default="/")
     permissions_boundary: Arg[str | None] = arg(default=None)
-    kms_key_id: Arg[str | None] = arg(default=None)
-    recovery_window_days: Arg[int] = arg(default=30)
-    tags: MapArg[str] = arg(default={})
-    aws: Arg[Aws] = arg(default=Aws())
-    github: Arg[GitHub] = arg(default=GitHub())
 
 
 class DeliveredAccessKey(Composite[DeliveredAccessKeyArgs]):
@@ -58,13 +51,7 @@ class DeliveredAccessKey(Composite[DeliveredAccessKeyArgs]):
 
     @classmethod
     def steps(cls, saga: Saga, args: DeliveredAccessKeyArgs) -> dict[str, object]:
-        store = SecretsManagerSecret(
-            name=args.secret_name,
-            value=STAND_IN,
-            kms_key_id=args.kms_key_id,
-            recovery_window_days=args.recovery_window_days,
-            tags=args.tags,
-        )
+        store = empty_store(args)
         pairs = [
             [
                 ActionsSecret(repository=repository, environment=args.environment, name=name, value=STAND_IN)

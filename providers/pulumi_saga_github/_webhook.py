@@ -6,11 +6,10 @@ from typing import Literal, Self
 
 import pulumi
 
-from pulumi_saga import Arg, Args, Composite, Context, ListArg, MapArg, Saga, Secret, Step, arg
-from pulumi_saga_aws import Aws, SecretsManagerSecret
-from pulumi_saga_github._api import GitHub
+from pulumi_saga import Arg, Composite, Context, ListArg, Saga, Secret, Step, arg
 from pulumi_saga_github._hook import RepositoryWebhook
 from pulumi_saga_github._preflight import STAND_IN, Preflight
+from pulumi_saga_github._store import StoreArgs, empty_store
 
 
 class SigningSecret(Step[Secret[str]]):
@@ -33,21 +32,14 @@ class SigningSecret(Step[Secret[str]]):
         return self, secret
 
 
-class WebhookArgs(Args):
+class WebhookArgs(StoreArgs):
     repository: Arg[str]
     url: Arg[str]
-    secret_name: Arg[str]
-    """Where in Secrets Manager the signing secret is stored."""
     events: ListArg[str] = arg(default=["push"])
     content_type: Arg[Literal["json", "form"]] = arg(default="json")
     active: Arg[bool] = arg(default=True)
     serial: Arg[int] = arg(default=1)
     """Raise it to rotate the signing secret."""
-    kms_key_id: Arg[str | None] = arg(default=None)
-    recovery_window_days: Arg[int] = arg(default=30)
-    tags: MapArg[str] = arg(default={})
-    aws: Arg[Aws] = arg(default=Aws())
-    github: Arg[GitHub] = arg(default=GitHub())
 
 
 class Webhook(Composite[WebhookArgs]):
@@ -58,13 +50,7 @@ class Webhook(Composite[WebhookArgs]):
 
     @classmethod
     def steps(cls, saga: Saga, args: WebhookArgs) -> dict[str, object]:
-        store = SecretsManagerSecret(
-            name=args.secret_name,
-            value=STAND_IN,
-            kms_key_id=args.kms_key_id,
-            recovery_window_days=args.recovery_window_days,
-            tags=args.tags,
-        )
+        store = empty_store(args)
         hook = RepositoryWebhook(
             repository=args.repository,
             url=args.url,

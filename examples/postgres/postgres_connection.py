@@ -27,6 +27,7 @@ class Postgres(Connection[Callable[[str], Session]]):
                 password=self.password,
                 dbname=database,
                 autocommit=True,
+                client_encoding="utf8",
                 connect_timeout=10,
             )
         except psycopg.OperationalError as error:

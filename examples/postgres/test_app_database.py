@@ -8,9 +8,13 @@ from pulumi_saga.testing import sweep
 PASSWORDS = ["first password", "second password"]
 
 
+def connect(database, **login):
+    return psycopg.connect(dbname=database, client_encoding="utf8", **login)
+
+
 def can_log_in(role, password):
     try:
-        psycopg.connect(dbname="postgres", user=role, password=password).close()
+        connect("postgres", user=role, password=password).close()
     except psycopg.OperationalError as error:
         if "authentication failed" not in str(error):
             raise
@@ -20,12 +24,12 @@ def can_log_in(role, password):
 
 def snapshot():
     held = {}
-    with psycopg.connect(dbname="postgres") as db:
+    with connect("postgres") as db:
         for role, limit in db.execute("SELECT rolname, rolconnlimit FROM pg_roles WHERE rolname LIKE 'swept%'"):
             held["role", role] = limit, next((word for word in PASSWORDS if can_log_in(role, word)), None)
         databases = db.execute("SELECT datname FROM pg_database WHERE datname LIKE 'swept%'").fetchall()
     for (name,) in databases:
-        with psycopg.connect(dbname=name) as db:
+        with connect(name) as db:
             schemas = db.execute("SELECT nspname, nspacl::text[] FROM pg_namespace WHERE nspname LIKE 'swept%'")
             held["database", name] = {
                 schema: {g for g in acl or () if g.startswith("swept")} for schema, acl in schemas

@@ -3,9 +3,8 @@
 import contextlib
 import dataclasses
 import json
-from collections import defaultdict
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 from urllib.parse import unquote, urlsplit
 
 from pulumi_saga import (
@@ -23,7 +22,7 @@ from pulumi_saga import (
 from pulumi_saga_rest._connection import Rest
 from pulumi_saga_rest._json import Comparison, as_text, at, check_expression, leaves, merged, nested, nulls, pick
 from pulumi_saga_rest._requests import Reply, check_headers, check_method, fill, is_segment, send
-from pulumi_saga_rest._search import RestSearch, check_search, walk
+from pulumi_saga_rest._search import Listing, RestSearch, check_search, walk
 
 _PAUSES_UNTIL_READABLE = (1, 2, 4, 8)
 _PAUSES_UNTIL_GONE = (1, 2, 4, 8, *[15] * 39)  # ten minutes
@@ -48,11 +47,6 @@ class RestResult:
     """The values that `shown_once` selected."""
     mark: str | None = None
     """What `mark_field` holds, which each update sends again."""
-
-
-class _Listing(NamedTuple):
-    by_id: dict[str, Any]
-    by_match: dict[tuple[str, ...], list[Any]]
 
 
 class RestObject(Step[RestResult]):
@@ -253,6 +247,11 @@ class RestObject(Step[RestResult]):
         live = self._live(ctx, result.id, fresh=(RestObject, "wrote") in ctx.cache)
         if live is None:
             return None
+        if ctx.adopting and self.secret_data:
+            ctx.log.warn(
+                f"The secret_data of {self.address} cannot be read back. It is sent with the first change to the "
+                "object, and a rollback cannot restore the secret that it has now."
+            )
         unseen = {*self.ignore, *self.copy_fields, *leaves(merged(self.secret_data, self._marked(result.mark)))}
         data = Comparison(unseen, self.unordered, self.exact).as_given(self.data, live) if live else self.data
         outputs = {name: pick(expression, live) for name, expression in self.outputs.items()}
@@ -374,7 +373,7 @@ class RestObject(Step[RestResult]):
         if (call := self.on_read) is None:
             listing = self._listing(ctx, fresh=fresh)
             if self.object_id is not None:
-                return next(iter(listing.by_match.get(self._match_key, ())), None)
+                return next(iter(listing.matching(self.match)), None)
             return listing.by_id.get(as_text(id))
         path = self._object_path(call, id)
         options = {"headers": call.headers, "reading": True, "allow": self.gone_statuses}
@@ -386,27 +385,17 @@ class RestObject(Step[RestResult]):
             raise RefusedError(f"{self.unwrap!r} is not an object in the reply from {path}. Check unwrap and on_read.")
         return live
 
-    @property
-    def _match_key(self) -> tuple[str, ...]:
-        return tuple(as_text(self.match[key]).strip() for key in sorted(self.match))
-
     def _matches(self, ctx: Context) -> list[Any]:
         # A thousand new objects in one collection share one listing. It is trusted only to say that an object is
         # absent, and only until that object's create has been sent.
         tried = (RestObject, "tried", ctx.idempotency_key) in ctx.cache
         earlier = ctx.cache.get(self._listing_key)
-        if earlier and not tried and self._match_key not in earlier.by_match:
+        if earlier and not tried and not earlier.matching(self.match):
             return []
-        return self._listing(ctx, fresh=True).by_match.get(self._match_key, [])
+        return self._listing(ctx, fresh=True).matching(self.match)
 
-    @property
-    def _listing_key(self) -> tuple[object, ...]:
-        assert self.search
-        path = fill(self.search.path or self.path, self._values(self.object_id))
-        return RestObject, self.connection, path, repr(self.search), self.id_field, *sorted(self.match)
-
-    def _listing(self, ctx: Context, *, fresh: bool) -> _Listing:
-        search = self.search
+    def _listing(self, ctx: Context, *, fresh: bool) -> Listing:
+        search, key = self.search, self._listing_key
         assert search
 
         def fetch(url: str, data: Any, first: bool) -> Reply | None:
@@ -415,19 +404,18 @@ class RestObject(Step[RestResult]):
             reply = self._send(ctx, search.method, url, data, reading=True, allow=gone)
             return None if reply.status in gone else reply
 
-        if fresh or self._listing_key not in ctx.cache:
-            listing = _Listing({}, defaultdict(list))
-            for item in walk(search, fill(search.path or self.path, self._values(self.object_id)), fetch):
-                if not isinstance(item, dict):
-                    raise RefusedError(f"The items of {self.path} are not objects. Shape them with search.items.")
-                id = as_text(pick(self.id_field, item))
-                if not id or id not in listing.by_id:  # an item shows twice when the pages shift
-                    listing.by_id[id] = item
-                    listing.by_match[tuple(as_text(pick(key, item)).strip() for key in sorted(self.match))].append(item)
-            ctx.cache[self._listing_key] = listing
-            return listing
-        earlier: _Listing = ctx.cache[self._listing_key]
-        return earlier
+        listing: Listing | None = None if fresh else ctx.cache.get(key)
+        if listing is None:
+            listing = ctx.cache[key] = Listing(walk(search, self._list_path, fetch), self.id_field, self.match)
+        return listing
+
+    @property
+    def _list_path(self) -> str:
+        return fill((self.search.path if self.search else None) or self.path, self._values(self.object_id))
+
+    @property
+    def _listing_key(self) -> tuple[object, ...]:
+        return RestObject, self.connection, self._list_path, repr(self.search), self.id_field, *sorted(self.match)
 
     def _write(
         self, ctx: Context, call: RestCall, usual: str, path: str, data: Any, *, deleting: bool = False

@@ -1,7 +1,8 @@
-"""Walks a paged list."""
+"""Walks a paged list, and finds objects in it."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from pulumi_saga import ProgramError, RefusedError
@@ -30,6 +31,28 @@ class RestSearch:
     first_page: int = 1
     offset_param: str | None = None
     """Counts the items seen until a page is empty."""
+
+
+class Listing:
+    """The items of a list, by id and by their values for some JMESPath expressions."""
+
+    def __init__(self, items: Iterable[Any], id_field: str, expressions: Iterable[str]) -> None:
+        self.by_id: dict[str, Any] = {}
+        self._expressions = sorted(expressions)
+        self._by_values: dict[tuple[str, ...], list[Any]] = {}
+        for item in items:
+            if not isinstance(item, dict):
+                raise RefusedError("The items of the list are not objects. Shape them with search.items.")
+            id = as_text(pick(id_field, item))
+            if not id or id not in self.by_id:  # an item shows twice when the pages shift
+                self.by_id[id] = item
+                self._by_values.setdefault(self._key(partial(pick, value=item)), []).append(item)
+
+    def matching(self, values: Mapping[str, Any]) -> list[Any]:
+        return self._by_values.get(self._key(values.get), [])
+
+    def _key(self, value_of: Callable[[str], Any]) -> tuple[str, ...]:
+        return tuple(as_text(value_of(expression)).strip() for expression in self._expressions)
 
 
 def check_search(search: RestSearch) -> None:

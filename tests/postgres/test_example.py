@@ -49,7 +49,7 @@ def app(example):
 
 
 def run(statement, database="postgres", **login):
-    with psycopg.connect(dbname=database, autocommit=True, **login) as db:
+    with psycopg.connect(dbname=database, autocommit=True, client_encoding="utf8", **login) as db:
         cursor = db.execute(statement)
         return {row[0] for row in cursor} if cursor.description else None
 

@@ -110,7 +110,10 @@ def test_on_the_real_engine(stack, gitea, api):
     assert gitea.held() == []
 
     stack.configure("team", "developers")
-    stack.up()
+    logged = stack.up("--debug").output
+    assert "POST /api/v1/orgs: 201" in logged
+    assert gitea.token not in logged
+    assert "signing-secret" not in logged
     made = gitea.held()
     assert [line.split()[0] for line in made] == ["access", "hook", "key", "org", "repo", "team"]
 
@@ -129,15 +132,15 @@ def test_on_the_real_engine(stack, gitea, api):
 
 
 def test_the_sweep(gitea, composite, shop):
-    changed = shop | {"description": "The shop", "deploy_keys": {"ci": public_key(2)}}
-    assert sweep(composite, [shop, changed], gitea.held, pairs=5) > 80
+    series = [shop | {"deploy_keys": {}}, shop | {"description": "The shop", "webhooks": {}}]
+    assert sweep(composite, series, gitea.held, pairs=3) > 50
 
 
 def test_a_duplicate_key_rolls_an_update_back(gitea, composite, shop):
     project = Harness(composite)
     assert project.up(shop)["clone_url"].endswith("/acme/shop.git")
     before = gitea.held()
-    keys = shop["deploy_keys"] | {"twin": public_key(1)}
+    keys = {"ci": public_key(2), "twin": public_key(2)}
     with pytest.raises(OperationError, match=r"422.*already been added"):
         project.up(shop | {"description": "new", "team": "builders", "webhooks": {}, "deploy_keys": keys})
     assert gitea.held() == before

@@ -249,6 +249,13 @@ def test_an_adopted_object_is_given_back_by_rollback(api, one):
     assert api.things == {"1": {"id": 1, "name": "a", "size": 2, "colour": "red"}}
 
 
+def test_adopting_warns_of_a_secret_that_it_cannot_compare(api, one):
+    api.add(name="a", secret="theirs")
+    one.make(thing(secret_data={"secret": "our-secret"}), adopt=True)
+    assert api.held() == [{"name": "a", "secret": "theirs"}]
+    assert "cannot be read back" in "".join(one.messages)
+
+
 @pytest.mark.parametrize(
     ("given", "live", "options", "drifts"),
     [

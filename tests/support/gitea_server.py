@@ -62,7 +62,7 @@ LEVEL = Warn
 
 @contextlib.contextmanager
 def running_gitea():
-    """Yields the URL of its API and an administrator's token."""
+    """Yields the URL of its API and a token with the scopes that the example needs."""
     installed = need(shutil.which("gitea"), "Gitea is not on PATH: run `source .ci/install-servers`.")
     with Account() as account:
         gitea = shutil.copy(installed, account.home)  # the account may have no way into the folder it is installed in
@@ -80,5 +80,6 @@ def running_gitea():
 
         with account.serving(*command, "web", is_ready=is_ready):
             admin = f"--admin --username {USER} --password {PASSWORD} --email boss@example.com --access-token"
+            admin += " --access-token-scopes write:organization,write:repository"
             said = account.run(*command, "admin", "user", "create", *admin.split())
             yield url, said.partition("created... ")[2].split()[0]

@@ -23,7 +23,8 @@ def running_postgres():
     with Account() as account:
         data, password = account.home / "data", account.write("password", PASSWORD)
         # md5, since SCRAM would be most of the time that a sweep takes. The roles that the example makes use SCRAM.
-        options = "--username=postgres --auth=md5 --encoding=UTF8 --no-locale --no-sync"
+        # With no locale the encoding is SQL_ASCII, in which a careless client gets bytes for text.
+        options = "--username=postgres --auth=md5 --no-locale --no-sync"
         account.run(programs / "initdb", data, f"--pwfile={password}", *options.split())
 
         def is_ready():

@@ -68,7 +68,7 @@ class Args:
     """Subclasses are frozen keyword-only dataclasses with fields of type `Arg`, `ListArg` or `MapArg`. They nest."""
 
     __pydantic_config__: ClassVar[dict[str, str]] = {"extra": "forbid"}
-    _sources: ClassVar[dict[str, Source]]
+    _sources: ClassVar[dict[str, Source]] = {}
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -84,6 +84,9 @@ class Args:
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}(...)"
+
+
+dataclasses.dataclass(frozen=True, repr=False)(Args)  # so that a composite with no arguments can use it as it is
 
 
 class Connection(Args, Generic[C]):

@@ -55,12 +55,23 @@ class _Place:
         return found[0]
 
 
+def _settings(stack: str | None) -> Settings:
+    try:
+        return stack_settings(stack)
+    except SagaError as error:
+        if stack:
+            raise
+        # An entry can outlive its stack.
+        click.echo(f"Going without a stack's config, saga:journal included. {error}", err=True)
+        return lambda key: None
+
+
 def _command(function: Callable[..., None]) -> Callable[..., None]:
     @click.option("--stack", "-s", help="The stack whose config to use. Default: the selected one.")
     @functools.wraps(function)
     def run(stack: str | None, **options: Any) -> None:
         try:
-            settings = stack_settings(stack)
+            settings = _settings(stack)
             place = _Place(Journal.configured(settings), settings, stack, project_file(Path.cwd()))
             _enter_program(place.project)
             function(place, **options)

@@ -13,7 +13,6 @@ from pulumi_saga._pending import PENDING, has_pending
 from pulumi_saga._redact import mark_secret, redact, secret_leaves
 from pulumi_saga._runner.stored import encode_fields, encode_result
 from pulumi_saga._saga import Saga
-from pulumi_saga._shapes import Shape
 from pulumi_saga._values import Json, canonical, to_json
 
 
@@ -25,7 +24,8 @@ class Declared:
         self.organization: str = meta["organization"]
         self.create_first: bool = meta["createFirst"]
         self.secret_config: list[str] = meta["secretConfig"]
-        self.any_secret = bool(meta["secrets"])
+        shapes = output_shapes(self.cls).items()
+        self.secret_outputs = {wire_name(name) for name, shape in shapes if meta["secrets"] or shape.holds_secrets}
         leaves = secret_leaves([_at(given, path) for path in meta["secrets"]])
         self.secrets = mark_secret(sorted({leaf.decode(errors="backslashreplace") for leaf in leaves}))
         mark_secret([settings(key) for key in self.secret_config])
@@ -54,7 +54,9 @@ class Declared:
                 raise ProgramError(f"{name} declares the output {output}, but its steps does not return it.")
             value, plain = shape.round_trip(returned.get(output), f"the output {output}")
             if not has_pending(plain):
-                encoded[wire_name(output)] = self._hide_if_secret(to_wire(value, shape, output), plain, shape)
+                key, wired, text = wire_name(output), to_wire(value, shape, output), canonical(plain)
+                hide = not is_secret(wired) and (key in self.secret_outputs or redact(text) != text)
+                encoded[key] = secret(wired) if hide else wired
         return encoded
 
     def migrated(self, id: str, outputs: dict[str, Any]) -> Ledger:
@@ -70,19 +72,9 @@ class Declared:
             ledger.put(Record(new_token(), key, name_of(type(step)), fields, encoded, rank))
         return ledger
 
-    def _hide_if_secret(self, wired: Json, plain: Json, shape: Shape) -> Json:
-        text = canonical(plain)
-        if self.any_secret or shape.holds_secrets or redact(text) != text:
-            return secret(_unwrapped(wired))
-        return wired
-
 
 def visible(properties: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in properties.items() if not name.startswith("__")}
-
-
-def _unwrapped(value: Json) -> Json:
-    return value["value"] if is_secret(value) else value
 
 
 def _at(value: Any, path: list[str | int]) -> Any:

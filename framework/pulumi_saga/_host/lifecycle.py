@@ -12,7 +12,7 @@ from pulumi_saga._errors import Abandoned, JournalError, SagaError, StateError
 from pulumi_saga._host.composite import UNFINISHED
 from pulumi_saga._host.declared import Declared, visible
 from pulumi_saga._host.report import Report, drift_text, failure_report, plan_text
-from pulumi_saga._host.wire import ID, LEDGER, META, PROVIDER, from_wire, is_secret, secret
+from pulumi_saga._host.wire import ID, LEDGER, META, PROVIDER, as_json, from_wire, is_secret, secret
 from pulumi_saga._journal.entry import CREATE, REPORT, About, Entry, Name
 from pulumi_saga._journal.journal import Journal, resource_digest
 from pulumi_saga._ledger import Ledger, new_token
@@ -25,7 +25,6 @@ from pulumi_saga._runner.outcome import Failure, Outcome
 from pulumi_saga._runner.plan import Plan, plan
 from pulumi_saga._runner.stored import bring_up_to_date, same, step_of
 from pulumi_saga._saga import Saga
-from pulumi_saga._values import to_json
 
 Properties = dict[str, Any]
 
@@ -85,7 +84,7 @@ class Lifecycle:
                 or any(record.mark for record in ledger.records.values())
                 or _differ(outputs, _declared_outputs(state.outputs))
                 or _differ(declared.connections, ledger.connections)
-                or not set(ledger.secret_outputs).issuperset(_secret_names(outputs))
+                or not set(ledger.secret_outputs).issuperset(declared.secret_outputs)
                 or ledger.secrets != declared.secrets
             )
             return Diff(inputs_changed, changed, [])
@@ -295,7 +294,7 @@ def opened(ledger: Ledger, settings: Settings) -> Ledger:
 
 
 def _differ(a: Properties, b: Properties) -> bool:
-    left, right = (to_json(from_wire(side), "the properties") for side in (a, b))
+    left, right = as_json(a), as_json(b)
     return has_pending(left) or has_pending(right) or not same(left, right)
 
 

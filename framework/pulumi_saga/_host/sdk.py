@@ -40,13 +40,13 @@ class Rpc:
         self._context: Any = None
         if not in_host():
             return
-        with _or_do_without("see the engine's request, so timeouts, partial state and logs under a resource are off"):
-            served = _locals_with("request", "context")
-            self._request, self._context, self.urn = served["request"], served["context"], served["request"].urn
         with _or_do_without("log to the engine"):
             from pulumi.runtime import settings
 
-            settings.SETTINGS.engine = _Engine(_engine_stub(), self.urn)
+            settings.SETTINGS.engine = _Engine(_engine_stub(), self)
+        with _or_do_without("see the engine's request, so timeouts, partial state and logs under a resource are off"):
+            served = _locals_with("request", "context")
+            self._request, self._context, self.urn = served["request"], served["context"], served["request"].urn
         with _or_do_without("run more than four operations at once"):
             pool = _locals_with("executor_reference")["executor_reference"]()
             if pool._max_workers < WORKERS:
@@ -110,13 +110,13 @@ def secret_config_keys() -> list[str]:
 
 
 class _Engine:
-    def __init__(self, stub: Any, urn: str) -> None:
-        self._stub, self._urn = stub, urn
+    def __init__(self, stub: Any, rpc: Rpc) -> None:
+        self._stub, self._rpc = stub, rpc
 
     def Log(self, request: Any) -> None:
         import grpc
 
-        request.urn = request.urn or self._urn
+        request.urn = request.urn or self._rpc.urn
         request.message = printable(request.message)
         with contextlib.suppress(grpc.RpcError):  # a dead engine must not fail a step
             self._stub.Log(request, timeout=30)

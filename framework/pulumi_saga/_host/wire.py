@@ -58,16 +58,17 @@ def to_wire(value: Any, shape: Shape, path: str, depth: int = 0) -> Any:
 
 
 def from_wire(value: Any) -> Any:
-    return from_json(_json(value))
+    return from_json(as_json(value))
 
 
-def _json(value: Any) -> Json:
+def as_json(value: Any) -> Json:
+    """The same for a value that has been through the engine and one that has not."""
     if is_secret(value):
-        return _json(value["value"])
+        return as_json(value["value"])
     if isinstance(value, dict):
-        return {key: _json(value[key]) for key in sorted(value)}
+        return {key: as_json(value[key]) for key in sorted(value)}
     if isinstance(value, list):
-        return [_json(item) for item in value]
+        return [as_json(item) for item in value]
     if isinstance(value, float) and value.is_integer() and abs(value) <= _EXACT:
         return int(value)
     return PENDING if isinstance(value, type(pulumi.UNKNOWN)) else value

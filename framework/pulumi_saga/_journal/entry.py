@@ -46,6 +46,7 @@ class Entry:
         self._store = store
         self._lock = threading.Lock()
         self._snapshot_due = True
+        self._edits_taken = 0
         self._unsent: bytes | None = None
         with store_errors(store):
             chunks = store.read(str(name))
@@ -65,16 +66,18 @@ class Entry:
         """Make every edit so far durable. Threads that wait here share the next write."""
         assert self.ledger
         assert self.about
+        with self.ledger.lock:
+            needed = self._edits_taken + len(self.ledger.edits)
         with self._lock:
             self._send()
+            if self._edits_taken >= needed and not self._snapshot_due:
+                return
             with self.ledger.lock:
                 edits, self.ledger.edits = self.ledger.edits, []
+                self._edits_taken += len(edits)
                 snapshot = self._snapshot_due and {"about": self.about._asdict(), "ledger": self.ledger.dump()}
             self._snapshot_due = False
-            if snapshot or edits:
-                self.append(
-                    snapshot or [(kind, rest[0].dump()) if kind == "put" else (kind, *rest) for kind, *rest in edits]
-                )
+            self.append(snapshot or [("put", edit[1].dump()) if edit[0] == "put" else edit for edit in edits])
 
     def reply(self) -> None:
         self.sync()

@@ -72,5 +72,12 @@ class Injector:
                 kinds += [KILL_AFTER]
             elif call.hook in CHANGING:
                 kinds += [LOST_REPLY, BUG, KILL_BEFORE, KILL_AFTER]
+            if after and call[:2] == after[:2] and _is_settled_by_resending(call, self.steps[call]):
+                # If the resend fails for good too, the step is in doubt, and no author could do better.
+                kinds = [kind for kind in kinds if kind not in (REFUSAL, BUG)]
             faults += [Fault(kind, call) for kind in kinds]
         return faults
+
+
+def _is_settled_by_resending(call: Call, step: Step[Any]) -> bool:
+    return call.hook == "do" and step.supports("idempotent") and not step.supports("find")

@@ -83,6 +83,11 @@ def test_good_steps_pass_every_pair_of_faults():
     assert world.objects == {}
 
 
+def test_an_idempotent_step_needs_no_find():
+    series = [things({"name": "p", "kind": "Put", "value": value}, "z") for value in "12"]
+    assert sweep(Things, series, world.snapshot, pairs=None, strangers=False) > 100
+
+
 def test_a_pair_can_be_replayed_alone():
     case = "create: kill after do k, then refusal at find k #2"
     assert sweep(Things, series("Thing"), world.snapshot, only=case) < 10

@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
-.PHONY: demo test test-kills lint bench setup
+.PHONY: demo test test-kills lint bench setup second-python
 
 demo: setup
 	$(BIN)/python -m tools.demo
@@ -24,6 +24,10 @@ lint: $(READY)
 bench: setup
 	$(BIN)/pip install --quiet --requirement benchmarks/requirements.txt
 	$(BIN)/python -m benchmarks $(ARGS)
+
+# One test hands state from this Python to another: make second-python OTHER=python3.13
+second-python: $(READY)
+	$(BIN)/python -m tools.second_python $(OTHER)
 
 setup: $(READY)
 	@$(BIN)/python -m tools.pulumi_cli

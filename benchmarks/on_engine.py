@@ -1,0 +1,92 @@
+"""Whole `pulumi` commands, with the journal on."""
+
+import contextlib
+import functools
+import statistics
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.measuring import Row, medians, seconds
+from tools.stack import Stack
+
+PROGRAMS = Path(__file__).with_name("programs")
+
+# Appended to the module of the steps, so that the provider host reports on itself.
+REPORT_MEMORY = """
+import resource, sys, threading, time
+def _report():
+    unit = 1 if sys.platform == "darwin" else 1024
+    while True:
+        with open("peak", "a") as file:
+            print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit, file=file)
+        time.sleep(0.02)
+if "dynamic" in sys.argv[0]:
+    threading.Thread(target=_report, daemon=True).start()
+"""
+
+
+@contextlib.contextmanager
+def project(side: str, count: int, **args: object) -> Iterator[Stack]:
+    with tempfile.TemporaryDirectory() as folder:
+        stack = Stack(Path(folder))
+        stack.copy(PROGRAMS)
+        stack.write("__main__.py", f"from {side} import Service\nfor n in range({count}): Service(f's{{n}}', **{args})")
+        stack.run("python3", "-m", "compileall", "-q", ".")
+        yield stack
+
+
+def up(side: str, count: int, *flags: str, **args: object) -> float:
+    with project(side, count, **args) as stack:
+        return seconds(lambda: stack.up(*flags))
+
+
+def small() -> Iterator[Row]:
+    ours, theirs = medians(21, lambda: up("saga", 1, steps=5), lambda: up("plain", 1, steps=5))
+    yield Row("`up`, 1 composite of 5 instant steps", "hand-written", ours, theirs, "s", 1.10)
+
+
+def preview() -> Iterator[Row]:
+    with project("saga", 100, steps=10) as saga, project("plain", 100, steps=10) as plain:
+        saga.up()
+        plain.up()
+        sides = (functools.partial(seconds, functools.partial(s.preview, "--expect-no-changes")) for s in (saga, plain))
+        ours, theirs = medians(9, *sides)
+    yield Row("`preview`, 100 unchanged composites of 10 steps", "hand-written", ours, theirs, "s", 1.15)
+
+
+def wide() -> Iterator[Row]:
+    sides = (functools.partial(up, side, 64, "--parallel", "64", steps=5, latency=0.2) for side in ("saga", "plain"))
+    ours, theirs = medians(3, *sides)
+    yield Row("`up --parallel 64`, 64 composites of 5 calls of 200 ms", "hand-written", ours, theirs, "s", 1 / 2.5)
+
+
+def each() -> Iterator[Row]:
+    ours, theirs = medians(
+        3, lambda: up("saga", 1, steps=200, latency=0.05, parallel=16), lambda: up("plain", 1, steps=200, latency=0.05)
+    )
+    yield Row("`up`, 200 calls of 50 ms, `parallel=16`", "hand-written, in sequence", ours, theirs, "s", 1 / 2.5)
+
+
+def many() -> Iterator[Row]:
+    first, theirs = up("saga", 100, steps=10), up("plain", 1000, steps=1)
+    ours = statistics.median([first, up("saga", 100, steps=10), up("saga", 100, steps=10)])
+    yield Row("`up`, 100 composites of 10 instant steps", "1,000 resources, run once", ours, theirs, "s", 1 / 12)
+
+
+def large() -> Iterator[Row]:
+    peaks = []
+
+    def run(operation: str, steps: int) -> float:
+        with project("saga", 1, steps=steps, fail=operation == "rollback") as stack:
+            stack.write("saga.py", (PROGRAMS / "saga.py").read_text() + REPORT_MEMORY)
+            took = seconds(lambda: stack.up(ok=operation != "rollback"))
+            if operation == "no-change diff":
+                took = seconds(lambda: stack.preview("--expect-no-changes"))
+            peaks.extend(map(int, (stack.project / "peak").read_text().split()))
+            return took
+
+    for operation in "create", "no-change diff", "rollback":
+        ours, theirs = medians(3, functools.partial(run, operation, 10_000), functools.partial(run, operation, 1_000))
+        yield Row(f"10,000 steps: {operation}", "1,000 steps", ours, theirs, "s", 12)
+    yield Row("10,000 steps: the host's peak memory", "the limit", max(peaks) / 1e6, 300, "MB", 1)

@@ -7,6 +7,7 @@ import textwrap
 
 import pytest
 
+import pulumi_saga
 from tools.stack import REPOSITORY
 
 PAGES = sorted([*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/*.md")])
@@ -63,3 +64,20 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", file.read_text(encoding="utf-8"), re.M)
             assert anchor in [re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_the_tests_that_the_guarantees_name_exist():
+    text = (REPOSITORY / "docs/guarantees.md").read_text(encoding="utf-8")
+    guarantees = re.split(r"^\*\*\d\. ", text, flags=re.M)[1:]
+    assert len(guarantees) == 9
+    for guarantee in guarantees:
+        named = re.findall(r"`(tests/\S+)::(\w+)`", guarantee)
+        assert named
+        for file, test in named:
+            assert f"def {test}(" in (REPOSITORY / file).read_text(encoding="utf-8")
+
+
+def test_the_reference_has_every_public_name():
+    text = (REPOSITORY / "docs/api.md").read_text(encoding="utf-8")
+    members = [name for cls in (pulumi_saga.Context, pulumi_saga.Saga) for name in dir(cls) if name[0] != "_"]
+    assert [name for name in [*pulumi_saga.__all__, *members] if not re.search(rf"`{name}\b", text)] == []

@@ -28,7 +28,7 @@ class BucketNotificationArgs(Args):
     aws: Arg[Aws] = arg(default=Aws())
 
 
-class BucketNotification(Composite[BucketNotificationArgs], module="saga-aws"):
+class BucketNotification(Composite[BucketNotificationArgs], module="aws"):
     """A queue, the statement that lets the bucket send to it, and one entry among the bucket's notifications."""
 
     queue_url: pulumi.Output[str]

@@ -31,7 +31,7 @@ class AwsCustomResourceArgs(Args):
     aws: Arg[Aws] = arg(default=Aws())
 
 
-class AwsCustomResource(Composite[AwsCustomResourceArgs], module="saga-aws"):
+class AwsCustomResource(Composite[AwsCustomResourceArgs], module="aws"):
     """Something that pulumi-aws lacks, made of boto3 operations."""
 
     id: pulumi.Output[str]

@@ -1,6 +1,7 @@
 """Policy documents, which AWS hands back in its own spelling."""
 
 import json
+import re
 from typing import Any
 
 from pulumi_saga import ProgramError
@@ -27,10 +28,10 @@ def equivalent(a: Document, b: Document) -> bool:
 
 
 def _normal(value: Any) -> Any:
-    """In a policy, order means nothing, a list of one is its item, and `true` is `"true"`."""
+    """In a policy, order means nothing, a list of one is its item, `true` is `"true"` and an account is its root."""
     if isinstance(value, dict):
         return {key: _normal(value[key]) for key in sorted(value)}
     if isinstance(value, list):
         items = sorted(map(_normal, value), key=repr)
         return items[0] if len(items) == 1 else items
-    return value if isinstance(value, str) else json.dumps(value)
+    return re.sub(r"^arn:[\w-]+:iam::(\d{12}):root$", r"\1", value) if isinstance(value, str) else json.dumps(value)

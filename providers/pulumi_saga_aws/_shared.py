@@ -8,7 +8,7 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from pulumi_saga import Context, SagaError, UncertainError
 
@@ -18,10 +18,15 @@ _WRITES = 4
 _PAUSE = 2  # seconds
 
 
+class _Write(NamedTuple):
+    before: Part | None
+    after: Part | None
+
+
 @dataclass
 class _Turns:
     lock: threading.Lock = field(default_factory=threading.Lock)
-    written: dict[str, Part | None] = field(default_factory=dict)
+    written: dict[str, _Write] = field(default_factory=dict)
 
 
 _turns: dict[Hashable, _Turns] = {}
@@ -60,23 +65,27 @@ class SharedDocument(ABC):
                 with turns.lock:
                     if (document := self._newest(ctx, turns.written)) is None:
                         return False
-                    if self._holds(document, id, part):
+                    live = self.part(document, id)
+                    if self._same(live, part) or (writes and id in turns.written):
                         return True
                     if writes == _WRITES:
                         raise SagaError(f"{id} was written {writes} times, and each time another writer undid it.")
                     self.put(self.merged(document, id, part))
-                    turns.written[id], writes = part, writes + 1
+                    turns.written[id], writes = _Write(live, part), writes + 1
                 ctx.sleep(_PAUSE)
         except Exception as error:
             if writes and type(error) is not SagaError:  # no longer "nothing happened"
                 raise UncertainError(str(error)) from error
             raise
 
-    def _newest(self, ctx: Context, written: dict[str, Part | None]) -> dict[str, Any] | None:
-        """Writing back a stale read would undo this process's own writes, so wait a while for those to show."""
+    def _newest(self, ctx: Context, written: dict[str, _Write]) -> dict[str, Any] | None:
+        """Writing back a stale read would undo this process's own writes, so wait a while for those to show.
+
+        Those that never do were overwritten, and leave `written`.
+        """
         waited = 0
         while (document := self.get()) is not None:
-            missing = [id for id, part in written.items() if not self._holds(document, id, part)]
+            missing = [id for id, write in written.items() if not self._shows(self.part(document, id), write)]
             if not missing or waited >= self.lag:
                 for id in missing:
                     del written[id]
@@ -86,6 +95,10 @@ class SharedDocument(ABC):
         written.clear()
         return None
 
-    def _holds(self, document: dict[str, Any], id: str, part: Part | None) -> bool:
-        live = self.part(document, id)
-        return live is part if live is None or part is None else self.equal(live, part)
+    def _shows(self, live: Part | None, write: _Write) -> bool:
+        # AWS may respell what it is given, such as an account id as an ARN.
+        respelled = live is not None and write.after is not None and not self._same(live, write.before)
+        return respelled or self._same(live, write.after)
+
+    def _same(self, a: Part | None, b: Part | None) -> bool:
+        return a is b if a is None or b is None else self.equal(a, b)

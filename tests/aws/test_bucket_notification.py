@@ -1,7 +1,9 @@
 import json
+from urllib.parse import unquote
 
 import pulumi
 import pytest
+from moto.s3.models import s3_backends
 
 from moto_server import ACCOUNT
 from pulumi_saga.testing import Harness, OperationError, sweep
@@ -53,7 +55,11 @@ def queues(moto):
 
 def uploads(moto, url):
     messages = moto.client("sqs").receive_message(QueueUrl=url, MaxNumberOfMessages=10).get("Messages", ())
-    return [record["s3"]["object"]["key"] for one in messages for record in json.loads(one["Body"]).get("Records", ())]
+    return [
+        unquote(record["s3"]["object"]["key"])
+        for one in messages
+        for record in json.loads(one["Body"]).get("Records", ())
+    ]
 
 
 @pytest.fixture(autouse=True)
@@ -88,7 +94,7 @@ def test_the_example_with_ten_on_one_bucket(moto, stack):
     assert queues(moto) == {}
 
 
-def test_sweep(moto, images):
+def test_sweep(moto):
     def snapshot():
         held = configuration(moto)
         held["QueueConfigurations"] = sorted(str({**one, "Id": ""}) for one in held["QueueConfigurations"])
@@ -152,6 +158,17 @@ def test_a_stale_read_does_not_undo_this_processes_last_write(moto, images):
     assert moto.calls[-2:] == [PUT, GET]
     assert targets(moto) == ["images", "theirs", "videos"]
     assert configuration(moto)["QueueConfigurations"][:2] == newest["QueueConfigurations"]
+
+
+def test_a_rival_that_always_wins_fails_the_run(moto, images):
+    def erase():
+        s3_backends[ACCOUNT]["aws"].buckets["shared"].notification_configuration.queue.pop()
+
+    for _ in range(4):
+        moto.before(PUT, lambda: moto.before(GET, erase))
+    with pytest.raises(OperationError, match="each time another writer undid it"):
+        images.up(ARGS)
+    assert (configuration(moto), queues(moto)) == (THEIRS, {})
 
 
 def test_a_failure_after_the_write_still_removes_the_entry(moto, images):

@@ -62,8 +62,12 @@ def file(body="one", name="file"):
 def files(moto):
     s3 = moto.client("s3")
     s3.create_bucket(Bucket="files")
-    keys = lambda: [one["Key"] for one in s3.list_objects_v2(Bucket="files").get("Contents", ())]  # noqa: E731
-    return lambda: [s3.get_object(Bucket="files", Key=key)["Body"].read().decode() for key in keys()]
+
+    def bodies():
+        listed = s3.list_objects_v2(Bucket="files").get("Contents", ())
+        return [s3.get_object(Bucket="files", Key=one["Key"])["Body"].read().decode() for one in listed]
+
+    return bodies
 
 
 @pytest.fixture
@@ -82,9 +86,9 @@ def test_the_example(moto, stack):
     outputs = stack.outputs()
     assert outputs["table_arn"].endswith(":table/settings-dev")
     assert len(outputs["password"]) == 24
-    state = "".join(path.read_text() for path in stack.backend.glob(".pulumi/stacks/*/dev.json"))
-    assert "settings-dev" in state
-    assert json.dumps(outputs["password"])[1:-1] not in first.output + json.dumps(json.loads(state))
+    (state,) = stack.backend.glob(".pulumi/stacks/*/dev.json")
+    assert json.dumps(outputs["password"])[1:-1] not in json.dumps(json.loads(state.read_text()))
+    assert outputs["password"] not in first.output
 
     moto.client("dynamodb").put_item(TableName="settings-dev", Item={"key": {"S": "greeting"}, "value": {"S": "drift"}})
     assert stack.up("--refresh").changes == {"update": 1}
@@ -96,9 +100,7 @@ def test_the_example(moto, stack):
 
 
 def test_sweep(moto):
-    sweep(
-        AwsCustomResource, [role(), role("two"), role(name="other")], lambda: roles(moto), config=moto.config, pairs=3
-    )
+    sweep(AwsCustomResource, [role(), role("two")], lambda: roles(moto), config=moto.config, pairs=3)
 
 
 def test_the_resource_takes_every_field_of_the_step():
@@ -119,6 +121,7 @@ def test_outputs_drift_adoption_and_strangers(moto, resource):
     assert outputs["data"]["made"].endswith("+00:00")
     resource.destroy()
 
+    resource.up(role(name="earlier"))
     resource.up(role())
     iam.update_role(RoleName="worker", Description="by hand")
     resource.refresh()

@@ -5,6 +5,9 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import pytest
+from moto.route53.models import ChangeList
+from moto.sns.models import sns_backends
+from moto.sqs.models import sqs_backends
 
 from aws_composites import POLICY, Steps, step
 from moto_server import ACCOUNT
@@ -112,7 +115,6 @@ def records(moto):
 @pytest.fixture(autouse=True)
 def route_53_forgets(monkeypatch):
     """moto refuses to create a record that it has ever held. Route 53 refuses only one that it holds now."""
-    from moto.route53.models import ChangeList
 
     def holds(journal, change):
         def name(one):
@@ -440,9 +442,33 @@ def test_other_statements_of_a_policy_stay(moto, harness):
     assert statements(moto) == [theirs]
 
 
-def test_a_pending_subscription_is_left_to_expire(moto, harness):
-    from moto.sns.models import sns_backends
+@pytest.mark.parametrize(("action", "drift"), [("sqs:SendMessage", False), ("SQS:SendMessage", True)])
+def test_a_statement_that_sqs_respells_is_written_once(moto, harness, action, drift):
+    def respell():
+        (held,) = sqs_backends[ACCOUNT]["us-east-1"].queues["jobs"]._policy_json["Statement"]
+        held |= {"Principal": {"AWS": f"arn:aws:iam::{ACCOUNT}:root"}, "Action": action}
 
+    statement = {**STATEMENT, "Principal": {"AWS": [ACCOUNT]}}
+    steps = [step(SqsQueueStatement, **make_queue(moto), sid="ours", statement=statement)]
+    moto.before("SetQueueAttributes", lambda: moto.before("GetQueueAttributes", respell))
+    harness.up(steps=steps)
+    assert moto.calls.count("SetQueueAttributes") == 1
+    harness.refresh()
+    assert harness.preview({"steps": steps}) == drift
+
+
+def test_a_strangers_subscription_is_seen_though_sns_masks_its_password(moto, harness):
+    topic = make_topic(moto)
+    # Planted, and any other refused, so that moto has no endpoint to call.
+    arn = moto.client("sns").subscribe(TopicArn=TOPIC, Protocol="sqs", Endpoint=QUEUE)["SubscriptionArn"]
+    theirs = sns_backends[ACCOUNT]["us-east-1"].subscriptions[arn]
+    theirs.protocol, theirs.endpoint = "https", "https://ci:****@hook.test"
+    moto.fail("Subscribe", "AuthorizationError", status=403)
+    with pytest.raises(OperationError, match="already exists"):
+        harness.up(steps=[step(SnsSubscription, **topic, protocol="https", endpoint="https://ci:dummy@hook.test")])
+
+
+def test_a_pending_subscription_is_left_to_expire(moto, harness):
     (arn,) = harness.up(steps=[step(SnsSubscription, **make_topic(moto), protocol="email", endpoint="a@b.test")])["ids"]
     sns_backends[ACCOUNT]["us-east-1"].subscriptions[arn].attributes["PendingConfirmation"] = "true"
     harness.destroy()

@@ -38,7 +38,8 @@ print(json.dumps(inputs))
 
 def test_values_flow_from_pulumi_aws_through_a_composite_and_back(moto):
     example = REPOSITORY / "examples/with_pulumi_aws/__main__.py"
-    inputs = json.loads(subprocess.check_output([sys.executable, "-c", UNDER_MOCKS, example]))
+    printed = subprocess.check_output([sys.executable, "-c", UNDER_MOCKS, example])
+    inputs = json.loads(printed, parse_float=lambda text: int(float(text)))  # Pulumi sends every number as a float
     assert inputs["aws:ssm/parameter:Parameter"]["insecureValue"] == "the-url"
 
     # No step runs under mocks, so run them with the arguments that the composite was given.

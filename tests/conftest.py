@@ -6,7 +6,12 @@ from hypothesis import HealthCheck, Phase, settings
 from tools.stack import Stack
 
 settings.register_profile(
-    "seeded", phases=[Phase.explicit, Phase.generate], derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+    "seeded",
+    phases=[Phase.explicit, Phase.generate],
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
 

@@ -3,7 +3,7 @@
 import click
 
 from pulumi_saga._explain.command import explain
-from pulumi_saga._journal_cli import journal
+from pulumi_saga._journal_cli.commands import journal
 
 
 @click.group(commands=[explain, journal], context_settings={"help_option_names": ["-h", "--help"]})

@@ -50,15 +50,26 @@ def stack_settings(stack: str | None) -> Settings:
 
 
 def ask_pulumi(*arguments: str, stack: str | None = None) -> str:
-    arguments += (f"--stack={stack}",) if stack else ()
-    # Reading a stack must not open an account.
-    environment = {**os.environ, "PULUMI_SKIP_UPDATE_CHECK": "true", "PULUMI_ENABLE_AUTOMATIC_AGENT_SIGNUP": "false"}
-    try:
-        done = subprocess.run(
-            ["pulumi", *arguments, "--non-interactive"], capture_output=True, encoding="utf-8", env=environment
-        )
-    except FileNotFoundError:
-        raise SagaError("`pulumi` is not on PATH. Install it.") from None
+    done = run_pulumi(*arguments, *[f"--stack={stack}"] * bool(stack))
     if done.returncode:
         raise SagaError(f"`pulumi {arguments[0]}` failed: {one_line(done.stderr).removeprefix('error: ')}")
     return done.stdout
+
+
+def run_pulumi(*arguments: str) -> subprocess.CompletedProcess[str]:
+    # Reading a stack must not open an account.
+    environment = {**os.environ, "PULUMI_SKIP_UPDATE_CHECK": "true", "PULUMI_ENABLE_AUTOMATIC_AGENT_SIGNUP": "false"}
+    try:
+        return subprocess.run(
+            ["pulumi", *arguments, "--non-interactive"],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            env=environment,
+            timeout=300,
+        )
+    except FileNotFoundError:
+        raise SagaError("`pulumi` is not on PATH. Install it.") from None
+    except subprocess.TimeoutExpired:
+        raise SagaError(f"`pulumi {arguments[0]}` gave no answer in 5 minutes. Check the network.") from None

@@ -6,7 +6,6 @@ value that needs converting, goes to Pydantic, which is imported only then.
 
 import collections.abc
 import dataclasses
-import difflib
 import functools
 import types
 import typing
@@ -141,6 +140,8 @@ class Shape:
                 if item is not None or not default:
                     given[name] = shape._load(item, prefix + name, problems, stored)
             elif not stored:
+                import difflib
+
                 close = difflib.get_close_matches(name, self.fields, 1, cutoff=0.7)
                 advice = f"did you mean {close[0]}?" if close else f"it takes {', '.join(self.fields) or 'none'}"
                 problems.append(f"{prefix}{name}: {self.hint.__name__} has no such field ({advice})")

@@ -14,6 +14,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
 from pulumi_saga._errors import ProgramError
+from pulumi_saga._names import per_class
 from pulumi_saga._pending import PENDING
 
 Json: TypeAlias = Any
@@ -80,10 +81,9 @@ def parts_of(value: Any, path: str, depth: int) -> dict[str, Any] | list[Any] | 
         raise ProgramError(f"{path} is nested over {MAX_DEPTH} levels deep. Flatten it, or pass it as JSON text.")
     if isinstance(value, list | tuple):
         return list(value)
-    if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        parts = {field.name: getattr(value, field.name) for field in dataclasses.fields(value) if field.init}
-        optional = hasattr(value, "_sources")
-        return {name: part for name, part in parts.items() if part is not LEFT_OUT or not optional}
+    if (names := _field_names(type(value))) is not None:
+        may_be_left_out = getattr(value, "_sources", ())
+        return {n: part for n in names if (part := getattr(value, n)) is not LEFT_OUT or n not in may_be_left_out}
     if isinstance(value, Mapping):
         return {_key(key, path): item for key, item in value.items()}
     if isinstance(value, set | frozenset):
@@ -130,6 +130,11 @@ def from_json(value: Json) -> Any:
     if isinstance(value, list):
         return [from_json(item) for item in value]
     return value
+
+
+@per_class
+def _field_names(cls: type) -> list[str] | None:
+    return [field.name for field in dataclasses.fields(cls) if field.init] if dataclasses.is_dataclass(cls) else None
 
 
 def _key(key: object, path: str) -> str:

@@ -14,13 +14,13 @@ MAX_VALUE = 48 * 1024
 
 
 class _Entry(Step[R]):
-    identity = ("address",)
+    identity = ("_address",)
     repository: str
     environment: str | None = None
     name: str
 
     @property
-    def address(self) -> str:
+    def _address(self) -> str:
         place = full_name(self.repository) + ("" if self.environment is None else f":{self.environment.lower()}")
         return f"{place}:{self.name.upper()}"
 
@@ -57,7 +57,7 @@ class ActionsSecret(_Entry[Written]):
         from nacl.public import PublicKey, SealedBox
 
         if self.overwritten:
-            ctx.log.warn(f"What somebody else had put in {self.address} cannot be read, so it cannot be restored.")
+            ctx.log.warn(f"What somebody else had put in {self._address} cannot be read, so it cannot be restored.")
         if self.value is None:
             return Written(None, None)
         secrets = self._secrets(ctx)

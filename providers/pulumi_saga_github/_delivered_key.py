@@ -42,7 +42,7 @@ class DeliveredAccessKeyArgs(StoreArgs):
     permissions_boundary: Arg[str | None] = arg(default=None)
 
 
-class DeliveredAccessKey(Composite[DeliveredAccessKeyArgs]):
+class DeliveredAccessKey(Composite[DeliveredAccessKeyArgs], module="github", name="DeliveredAccessKey"):
     """An IAM user whose access key is in Secrets Manager and in the Actions secrets of some repositories."""
 
     user_arn: pulumi.Output[str]

@@ -11,7 +11,7 @@ from pulumi_saga_github._collection import Collection, check_place, full_name
 class DeployKey(Step[int]):
     """An SSH public key with access to one repository. The result is its id."""
 
-    identity = ("address",)
+    identity = ("_address",)
     delete_first = True  # a key cannot be edited, nor be on GitHub twice
     repository: str
     key: str
@@ -19,7 +19,7 @@ class DeployKey(Step[int]):
     read_only: bool = True
 
     @property
-    def address(self) -> str:
+    def _address(self) -> str:
         return f"{full_name(self.repository)}:{_without_comment(self.key)}"
 
     def validate(self) -> None:

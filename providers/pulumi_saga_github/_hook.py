@@ -21,7 +21,7 @@ class Hook:
 class RepositoryWebhook(Step[Hook]):
     """A webhook. GitHub has no place for a mark on one, so it is found by its URL and events."""
 
-    identity = ("address",)
+    identity = ("_address",)
     repository: str
     url: str
     events: list[str] = dataclasses.field(default_factory=lambda: ["push"])
@@ -33,7 +33,7 @@ class RepositoryWebhook(Step[Hook]):
     """Set by `read` when somebody else edited the hook last, and so may have changed its secret."""
 
     @property
-    def address(self) -> str:
+    def _address(self) -> str:
         return f"{full_name(self.repository)}:{self.url.strip()}"
 
     def validate(self) -> None:

@@ -29,12 +29,12 @@ class Preflight(Probe[None]):
         seen = set()
         for secret in self.secrets:
             secret.validate()
-            if secret.address in seen:
+            if secret._address in seen:
                 raise ProgramError(
-                    f"{secret.address} is named twice. List each repository once, and give the key's id and its "
+                    f"{secret._address} is named twice. List each repository once, and give the key's id and its "
                     "secret different names."
                 )
-            seen.add(secret.address)
+            seen.add(secret._address)
 
     def do(self, ctx: Context) -> None:
         # A look fails where the token has no access. Whether what it finds is a clash is for the real step to say.

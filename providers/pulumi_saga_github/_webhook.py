@@ -42,7 +42,7 @@ class WebhookArgs(StoreArgs):
     """Raise it to rotate the signing secret."""
 
 
-class Webhook(Composite[WebhookArgs]):
+class Webhook(Composite[WebhookArgs], module="github", name="Webhook"):
     """A repository's webhook, with a generated signing secret that its receiver reads from Secrets Manager."""
 
     hook_id: pulumi.Output[int]

@@ -55,7 +55,7 @@ class RestObject(Step[RestResult]):
     It is named by `path` with either `object_id` or `match`. A change to those makes another object.
     """
 
-    identity = ("address",)
+    identity = ("_address",)
 
     path: str
     """The collection, below the connection's URL. Any path may have a query, and `{name}` for a value in `params`."""
@@ -108,7 +108,7 @@ class RestObject(Step[RestResult]):
     """Dotted paths of maps in which an added key is drift."""
 
     @property
-    def address(self) -> str:
+    def _address(self) -> str:
         """What names the object."""
         path = fill(self.on_create.path or self.path, self._values(self.object_id)).rstrip("/")
         if self.object_id is not None:
@@ -237,9 +237,9 @@ class RestObject(Step[RestResult]):
             return None
         if len(candidates) > 1:
             ids = ", ".join(as_text(pick(self.id_field, candidate)) for candidate in candidates[:10])
-            raise RefusedError(f"Several objects fit {self.address}: {ids}. Add to match, or remove the spare ones.")
+            raise RefusedError(f"Several objects fit {self._address}: {ids}. Add to match, or remove the spare ones.")
         if (id := self._id_of(candidates[0])) is None:
-            raise RefusedError(f"The object that fits {self.address} has no id at {self.id_field!r}. Set id_field.")
+            raise RefusedError(f"The object that fits {self._address} has no id at {self.id_field!r}. Set id_field.")
         result = self._with_outputs(ctx, RestResult(id=id, mark=self._mark_on(candidates[0])), candidates[0])
         return Found(result, ours=ours if self.mark_field else None, lost=bool(self.shown_once))
 
@@ -249,7 +249,7 @@ class RestObject(Step[RestResult]):
             return None
         if ctx.adopting and self.secret_data:
             ctx.log.warn(
-                f"The secret_data of {self.address} cannot be read back. It is sent with the first change to the "
+                f"The secret_data of {self._address} cannot be read back. It is sent with the first change to the "
                 "object, and a rollback cannot restore the secret that it has now."
             )
         unseen = {*self.ignore, *self.copy_fields, *leaves(merged(self.secret_data, self._marked(result.mark)))}

@@ -1,20 +1,18 @@
 """Asks the Pulumi CLI, which holds the login. Every command here only reads."""
 
 import json
-import os
 import re
-import subprocess
 from dataclasses import dataclass
 from typing import TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
+from pulumi_saga._errors import SagaError
 from pulumi_saga._explain.answer import ExplainError
 from pulumi_saga._explain.records import Export, Record, State, Text, mismatch, plain
+from pulumi_saga._project import run_pulumi
 
 T = TypeVar("T")
-
-TIMEOUT = 300
 
 
 class NotFoundError(ExplainError):
@@ -92,24 +90,10 @@ def read(shape: type[T], *arguments: str) -> T:
 
 
 def run(*arguments: str) -> str:
-    # Asking about a failure must not open an account.
-    environment = {**os.environ, "PULUMI_SKIP_UPDATE_CHECK": "true", "PULUMI_ENABLE_AUTOMATIC_AGENT_SIGNUP": "false"}
     try:
-        done = subprocess.run(
-            ["pulumi", *arguments, "--non-interactive"],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
-            env=environment,
-            timeout=TIMEOUT,
-        )
-    except FileNotFoundError:
-        raise ExplainError(
-            "`pulumi` is not on PATH. Install it, or explain saved events with `--events FILE`."
-        ) from None
-    except subprocess.TimeoutExpired:
-        raise ExplainError(f"`pulumi {arguments[0]}` gave no answer in {TIMEOUT} seconds. Check the network.") from None
+        done = run_pulumi(*arguments)
+    except SagaError as error:
+        raise ExplainError(f"{error} Or explain saved events with `--events FILE`.") from None
     if done.returncode:
         raise _error(arguments, done.stderr)
     return done.stdout

@@ -4,26 +4,28 @@ import contextlib
 import dataclasses
 import hashlib
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from pulumi_saga._connections import Settings, moved
+from pulumi_saga._connections import moved
 from pulumi_saga._errors import Abandoned, JournalError, SagaError, StateError
 from pulumi_saga._host.composite import UNFINISHED
 from pulumi_saga._host.declared import Declared, visible
+from pulumi_saga._host.journaled import close, journaled
 from pulumi_saga._host.report import Report, drift_text, failure_report, plan_text
 from pulumi_saga._host.wire import ID, LEDGER, META, PROVIDER, as_json, from_wire, is_secret, secret
-from pulumi_saga._journal.entry import CREATE, REPORT, About, Entry, Name
-from pulumi_saga._journal.journal import Journal, resource_digest
+from pulumi_saga._journal.entry import About, Entry, Name
+from pulumi_saga._journal.journal import Journal
 from pulumi_saga._ledger import Ledger, new_token
 from pulumi_saga._pending import has_pending
-from pulumi_saga._redact import mark_secret, one_line, redact
+from pulumi_saga._redact import one_line, redact
 from pulumi_saga._runner import operations
 from pulumi_saga._runner.calls import Caller, Host
 from pulumi_saga._runner.claims import Rules
 from pulumi_saga._runner.outcome import Failure, Outcome
 from pulumi_saga._runner.plan import Plan, plan
-from pulumi_saga._runner.stored import bring_up_to_date, same, step_of
+from pulumi_saga._runner.stored import opened, same, step_of
 from pulumi_saga._saga import Saga
 
 Properties = dict[str, Any]
@@ -113,18 +115,18 @@ class Lifecycle:
                 if not outcome.failures:
                     ledger.connections, ledger.secrets = declared.connections, declared.secrets
                     new_state = self._new_state(state, outputs, ledger, entry, unfinished=False)
-                    self._close(entry, entry.reply)
+                    close(self.host, entry, entry.reply)
                     return new_state
 
                 changed = outcome.committed or ledger.contents() != before
                 report = failure_report(operation, outcome, ledger, changed=changed or was_unfinished)
                 # An entry that cannot be removed is out of date. A new revision in state keeps it from applying.
-                if changed or not self._close(entry, entry.remove):
+                if changed or not close(self.host, entry, entry.remove):
                     partial = self._new_state(state, outputs, ledger, entry, unfinished=True)
                     saved = self.save_partial(
                         partial._replace(outputs={**partial.outputs, PROVIDER: news[PROVIDER]}), report
                     )
-                    self._close(entry, entry.reply if saved else entry.sync)
+                    close(self.host, entry, entry.reply if saved else entry.sync)
                 raise self._failed(entry, report)
 
     def delete(self, state: State) -> None:
@@ -135,7 +137,7 @@ class Lifecycle:
                 outcome = operations.delete(ledger, Caller(self.host, ledger, entry.sync))
                 # Pulumi saves nothing of a failed delete, so the entry stays as the only record of it.
                 unsaved = outcome.failures and ledger.contents() != before
-                self._close(entry, entry.sync if unsaved else entry.remove)
+                close(self.host, entry, entry.sync if unsaved else entry.remove)
                 if outcome.failures:
                     raise self._failed(entry, failure_report("delete", outcome, ledger, changed=True))
 
@@ -147,7 +149,7 @@ class Lifecycle:
                 ledger = opened(entry.ledger, self.host.settings)
                 operations.distrust(ledger)
                 outcome = operations.delete(ledger, Caller(self.host, ledger, entry.sync), roll_back_first=True)
-                self._close(entry, entry.sync if outcome.failures and ledger.records else entry.remove)
+                close(self.host, entry, entry.sync if outcome.failures and ledger.records else entry.remove)
                 if outcome.failures:
                     raise OperationError(failure_report("delete", outcome, ledger, changed=True))
 
@@ -189,49 +191,12 @@ class Lifecycle:
             self.host.log("warn", f"Deleted before being made again, which can lose data: {keys}")
         return found
 
-    @contextlib.contextmanager
-    def _journaled(self, operation: str, ledger: Ledger, organization: str) -> Iterator[tuple[Entry, Ledger]]:
-        """Hold the resource's entry, with the ledger to work on: that of an interrupted run, or else this one."""
-        journal, backend, host = self.journal(), self.backend(organization), self.host
-        name = Name(resource_digest(host.urn, backend), ledger.revision or CREATE, new_token())
-        waited = []
-
-        def on_wait() -> None:
-            waited.append(True)
-            host.log("info", "Waiting for another run to let go of this resource.")
-
-        with journal.lock(name, on_wait) as lost:
-            names = journal.tidy(ledger.revision)
-            ours = [n for n in names if n.base == name.base and (ledger.revision or n.resource == name.resource)]
-            for other in names:
-                if other.resource == name.resource and other.base not in (name.base, REPORT):
-                    host.log(
-                        "warn", f"A journal entry of other state is left alone: `pulumi-saga journal show {other}`"
-                    )
-            entry = journal.entry(ours[0] if ours else name)
-            if waited and (entry.replied or not entry.exists):
-                raise JournalError(
-                    "Another run has just worked on this resource, so this one is out of date. Run again."
-                )
-            if entry.replied and operation == "create":
-                raise _undecided(entry.name)
-            if entry.ledger:
-                host.log("info", "Picking up an interrupted run from the journal.")
-                ledger = opened(entry.ledger, self.host.settings)
-                operations.distrust(ledger)
-            ledger.organization = organization
-            entry.follow(About(host.urn, backend, operation, f"{datetime.now(UTC):%FT%TZ}"), ledger)
-            alive = host.alive
-            host.alive = lambda: alive() and not lost.is_set()
-            try:
-                yield entry, ledger
-            except Abandoned:
-                if not lost.is_set():
-                    with contextlib.suppress(JournalError):
-                        entry.sync()
-                raise
-            with contextlib.suppress(JournalError):
-                journal.drop_reports(name.resource, names)
+    def _journaled(
+        self, operation: str, ledger: Ledger, organization: str
+    ) -> AbstractContextManager[tuple[Entry, Ledger]]:
+        about = About(self.host.urn, self.backend(organization), operation, f"{datetime.now(UTC):%FT%TZ}")
+        ledger.organization = organization
+        return journaled(self.journal(), self.host, about, ledger)
 
     def _admit(self, entry: Entry, ledger: Ledger, declared: Declared) -> None:
         """Give the ledger the newest connections, keeping the old ones that its clean-up may need."""
@@ -258,18 +223,6 @@ class Lifecycle:
         saved.renumber()
         return State(old.id if old else id, {**outputs, LEDGER: secret(saved.text())})
 
-    def _close(self, entry: Entry, action: Callable[[], None]) -> bool:
-        """The run's last word in the journal. The remote is settled by now, so a failure here only warns."""
-        if not self.host.alive():
-            raise Abandoned
-        try:
-            if entry.exists:
-                action()
-        except JournalError as error:
-            self.host.log("warn", str(error))
-            return False
-        return True
-
     def _failed(self, entry: Entry, report: Report) -> OperationError:
         assert entry.about
         with contextlib.suppress(JournalError):
@@ -284,13 +237,6 @@ class Lifecycle:
             raise
         except BaseException as error:
             raise OperationError(failure_report(operation, Outcome([Failure(operation, None, error)]))) from None
-
-
-def opened(ledger: Ledger, settings: Settings) -> Ledger:
-    """Ready for use: its secrets are known, and its records are in today's classes."""
-    mark_secret([ledger.secrets, [settings(key) for key in ledger.secret_config]])
-    bring_up_to_date(ledger)
-    return ledger
 
 
 def _differ(a: Properties, b: Properties) -> bool:
@@ -310,13 +256,3 @@ def _rewrapped(outputs: Properties, ledger: Ledger) -> Properties:
     """Outputs from state, secret again where they were. Those of a hand-written provider could be anything."""
     hidden = ledger.secret_outputs if LEDGER in outputs else outputs
     return {name: secret(value) if name in hidden else value for name, value in _declared_outputs(outputs).items()}
-
-
-def _undecided(name: Name) -> JournalError:
-    return JournalError(
-        "An earlier create of this resource finished, but the state does not show it. Either Pulumi was stopped "
-        "before it saved the reply, or the resource was since retained, removed from state or is being replaced. "
-        f"See what exists with `pulumi-saga journal show {name}`. Then `pulumi-saga journal resume {name}` takes it "
-        f"over at the next `up`, `pulumi-saga journal undo {name}` deletes it, and "
-        f"`pulumi-saga journal forget {name}` leaves it alone."
-    )

@@ -17,7 +17,7 @@ from pulumi_saga._values import canonical
 
 MOST_LINES = 30
 
-_AUTH = re.compile(r"\b40[13]\b|unauthori[sz]ed|forbidden|AccessDenied|ClientTokenId|ExpiredToken|authentication", re.I)
+_AUTH = r"(?i)\b40[13]\b|unauthori[sz]ed|forbidden|AccessDenied|ClientTokenId|ExpiredToken|authentication"
 _OLD_CONFIG = (
     "Pulumi runs {0} with the config and arguments of the last `up`, so a credential that was rotated since is "
     "stale here. `pulumi {0} --run-program` uses the current config."
@@ -49,7 +49,7 @@ def failure_report(operation: str, outcome: Outcome, ledger: Ledger | None = Non
     chain = "\n".join(map(headline, chain_of(first.error)))
     diagnosis = diagnose(chain, existing=first.action in ("update", "delete", "recreate"))
     result, next_step = _standing(operation, outcome, stuck=stuck, changed=changed)
-    if operation in ("refresh", "delete") and _AUTH.search(chain):
+    if operation in ("refresh", "delete") and re.search(_AUTH, chain):
         next_step += " " + _OLD_CONFIG.format("destroy" if operation == "delete" else operation)
     rollback = [*outcome.rollback, *(f"{f.key}: FAILED" for f in outcome.failures if f.action == "roll back")]
     left = existing(ledger) if ledger and changed else []

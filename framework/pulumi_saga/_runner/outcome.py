@@ -1,7 +1,6 @@
 """How a run went, and the running of several jobs towards one outcome."""
 
 import contextvars
-import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -39,17 +38,18 @@ class Outcome:
 
     def run(self, jobs: Sequence[Job], parallel: int = 1, *, try_all: bool = False) -> None:
         """Raise `Stop` if any job fails, once none is running. No more start after a failure, unless `try_all`."""
-        failed, abandoned = threading.Event(), threading.Event()
+        failed = abandoned = False
 
         def run(job: Job) -> None:
-            if abandoned.is_set() or (failed.is_set() and not try_all):
+            nonlocal failed, abandoned
+            if abandoned or (failed and not try_all):
                 return
             try:
                 job.work()
             except Abandoned:
-                abandoned.set()
+                abandoned = True
             except BaseException as error:
-                failed.set()
+                failed = True
                 if not isinstance(error, Stop):
                     self.failures.append(Failure(job.action, job.key, error))
 
@@ -60,9 +60,9 @@ class Outcome:
         else:
             for job in jobs:
                 run(job)
-        if abandoned.is_set():
+        if abandoned:
             raise Abandoned
-        if failed.is_set():
+        if failed:
             raise Stop
 
 

@@ -2,9 +2,11 @@
 
 from typing import Any
 
+from pulumi_saga._connections import Settings
 from pulumi_saga._errors import ProgramError, StateError
 from pulumi_saga._ledger import Ledger, Record
 from pulumi_saga._names import class_named, name_of, per_class
+from pulumi_saga._redact import mark_secret
 from pulumi_saga._shapes import Shape, shape_of, type_argument
 from pulumi_saga._step import Step
 from pulumi_saga._values import Json, canonical, from_json, to_json
@@ -38,10 +40,12 @@ def same(a: Json, b: Json) -> bool:
     return canonical(a) == canonical(b)  # in Python, 1 == True
 
 
-def bring_up_to_date(ledger: Ledger) -> None:
-    """Restate every record in today's classes, so that what cannot be loaded stops the run before any change."""
+def opened(ledger: Ledger, settings: Settings) -> Ledger:
+    """Learn its secrets, and restate its records in today's classes. What does not load stops the run here."""
+    mark_secret([ledger.secrets, [settings(key) for key in ledger.secret_config]])
     ledger.records = {id: _upgraded(record) for id, record in ledger.records.items()}
     ledger.log = {n: c._replace(before=c.before and _upgraded(c.before)) for n, c in ledger.log.items()}
+    return ledger
 
 
 def _upgraded(record: Record) -> Record:

@@ -1,0 +1,1 @@
+"""`pulumi-saga journal`: for the entries that a person must decide on."""

@@ -37,6 +37,10 @@ def parameters(name, function):
             yield f"{name}({parameter.name}{default}) {place}"
 
 
+def shown(default):
+    return f"{type(default).__name__}()" if dataclasses.is_dataclass(default) else repr(default)
+
+
 def fields(name, cls):
     shape = shape_of(cls)
     for field in shape.fields:
@@ -44,7 +48,7 @@ def fields(name, cls):
         if source:
             yield f"{name}.{field} from {source.config}, {source.env}, or {source.default!r}"
         else:
-            yield f"{name}.{field}" + (f" = {shape.defaults[field]!r}" if field in shape.defaults else "")
+            yield f"{name}.{field}" + (f" = {shown(shape.defaults[field])}" if field in shape.defaults else "")
 
 
 def members(name, cls):
@@ -69,7 +73,7 @@ def members(name, cls):
 def stored(cls):
     """State holds these names, whether or not the class is exported."""
     if ours(cls) and cls.do is not Step.do:
-        yield f"state: {name_of(cls)} named by {cls.identity}"
+        yield f"state: {name_of(cls)}"
         yield from (f"state: {name_of(cls)}.{field}" for field in shape_of(cls).fields)
         yield from (f"state: {name_of(cls)} gives {field}" for field in result_shape(cls).fields)
     for subclass in cls.__subclasses__():

@@ -239,7 +239,8 @@ def ledger_of(records: tuple[Record, ...]) -> Ledger:
 
 def describe(step: Step[Any]) -> str:
     names = step.identity or vars(step)
-    return f"{type(step).__name__}({', '.join(f'{name}={getattr(step, name)!r}' for name in names)})"
+    parts = ", ".join(f"{name.lstrip('_')}={getattr(step, name)!r}" for name in names)
+    return f"{type(step).__name__}({parts})"
 
 
 def clash(record: Record, step: Step[Any]) -> ClashError:

@@ -167,7 +167,8 @@ RULES = (
          "Choose another name, then run `pulumi up`."),
     Rule("state", "The object exists, and this resource did not make it",
          (r"\bClashError\b", r"was not made by this resource"),
-         "If it should belong to this resource, adopt it. If not, remove it or choose another name. Then `pulumi up`."),
+         "If the resource was renamed, give it `aliases`. If it should take the object over, adopt it. If not,"
+         " remove it or choose another name. Then `pulumi up`."),
     Rule("state", "The object exists, but not in the state",
          (r"(?i:already exists)", r"\b\w{0,40}[aA]lreadyExists\w*", r"\bALREADY_EXISTS\b",
           r"\bBucketAlreadyOwnedByYou\b", r"\bInvalid\w+\.Duplicate\b", r"cannot re-use a name that is still in use"),
@@ -216,10 +217,13 @@ RULES = (
          "Look for the object, and remove or adopt it if it is there, then run `pulumi up`."),
 
     # The arguments.
+    Rule("program", "A definition, an argument or a setting is wrong",
+         (r"\bProgramError\b",),
+         "Do as the message says, then run `pulumi up`."),
     Rule("program", "The arguments are not valid",
          (r"has a problem: ", r"\bValidation(?:Error|Exception)\b", r"\bParamValidationError\b",
           r"\bINVALID_ARGUMENT\b", r"\bInvalidParameter\w*", r"\bMalformedPolicy\w*", r"\bInvalidBucketName\b",
-          r"is invalid: \S+: ", r"\b(?:Program|Invalid)Error\b"),
+          r"is invalid: \S+: "),
          "Correct the arguments, then run `pulumi preview`."),
     Rule("program", "The API refused the request as invalid",
          (r"(?i:\b400:? Bad Request|\b422:? (?:Unprocessable|Validation Failed))",),

@@ -53,11 +53,6 @@ def resolve(path: str, stored: Json, settings: Settings) -> Connection[Any]:
 
 def moved(old: dict[str, Json], new: dict[str, Json], settings: Settings) -> list[str]:
     """The connections that now name another remote, or may once their values are known."""
-
-    def identity(path: str, stored: Json) -> list[Json]:
-        connection = resolve(path, stored, settings)
-        return [to_json(getattr(connection, name), path) for name in connection.identity]
-
     found = []
     for path in old.keys() & new.keys():
         if new[path] is PENDING:
@@ -65,10 +60,10 @@ def moved(old: dict[str, Json], new: dict[str, Json], settings: Settings) -> lis
         elif not has_pending(new[path]) and old[path] == new[path]:
             changed = False
         else:
-            now = identity(path, new[path])
+            now = _identity(path, new[path], settings)
             # Credentials may have moved out of config since, so the old ones must not be needed here.
             was = {**old[path], "fields": {**_credentials(new[path]), **old[path]["fields"]}}
-            changed = has_pending(now) or now != identity(path, was)
+            changed = has_pending(now) or now != _identity(path, was, settings)
         if changed:
             found.append(path)
     return sorted(found)
@@ -84,6 +79,12 @@ class Clients:
         if (cls, name) not in self._opened:
             self._opened[cls, name] = _open(self._find(cls, name))
         return self._opened[cls, name]
+
+    def identities(self) -> list[str]:
+        """Which remotes the connections lead to."""
+        return sorted(
+            {canonical(_identity(path, stored, self._settings)) for path, stored in self._connections.items()}
+        )
 
     def _find(self, cls: type, name: str | None) -> Connection[Any]:
         for path, stored in self._connections.items():
@@ -103,6 +104,11 @@ def _open(connection: Connection[Any]) -> Any:
         if not opened:
             opened.append(connection.open())
     return opened[0]
+
+
+def _identity(path: str, stored: Json, settings: Settings) -> list[Json]:
+    connection = resolve(path, stored, settings)
+    return [to_json(getattr(connection, name), path) for name in connection.identity]
 
 
 def _credentials(stored: Json) -> dict[str, Json]:

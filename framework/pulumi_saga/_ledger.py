@@ -137,9 +137,10 @@ class Ledger:
         if not self.log:
             self.records = {record.id: record._replace(rank=rank) for rank, record in enumerate(self.ordered())}
 
-    def contents(self) -> str:
+    def contents(self, *, results: bool = True) -> str:
         """Equal for ledgers that say the same of the remote."""
-        return canonical([[record._replace(rank=0).dump() for record in self.ordered()], len(self.log)])
+        ignored: dict[str, Any] = {"rank": 0} if results else {"rank": 0, "result": None, "token": None}
+        return canonical([[record._replace(**ignored).dump() for record in self.ordered()], len(self.log)])
 
     def dump(self) -> Json:
         with self.lock:

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from pulumi_saga._errors import ProgramError, StateError
+from pulumi_saga._errors import ProgramError
 
 T = TypeVar("T")
 
@@ -35,10 +35,10 @@ def class_named(name: str) -> type:
     try:
         found = getattr(sys.modules.get(module), cls, None) or pkgutil.resolve_name(name)
     except Exception as error:
-        raise StateError(
+        raise ProgramError(
             f"The class {name} cannot be imported by {sys.executable} ({type(error).__name__}: {error}). "
             f"Install or restore the module {module}. If the class was renamed or moved, leave `{cls} = NewName` there."
         ) from error
     if not isinstance(found, type):
-        raise StateError(f"{name} is no longer a class. Restore it, or make that name an alias of the new class.")
+        raise ProgramError(f"{name} is no longer a class. Restore it, or make that name an alias of the new class.")
     return found

@@ -45,7 +45,7 @@ class _Namer:
         exists. `retain` never deletes the object once it is committed.
         """
         result: T
-        (result,) = self._driver.name({self._key(key): step}, Options(within and self._key(within), adopt, retain))
+        (result,) = self._driver.name({self._key(key): step}, Options(self._within(within), adopt, retain))
         return result
 
     def each(
@@ -64,9 +64,14 @@ class _Namer:
             raise ProgramError(f"each({key!r}, ...) takes a dict of steps by name, not a {type(steps).__name__}.")
         if not 1 <= parallel <= MAX_PARALLEL:
             raise ProgramError(f"each({key!r}, ...) has parallel={parallel}. Use 1 to {MAX_PARALLEL}.")
-        options = Options(within and self._key(within), adopt, retain, group, parallel)
+        options = Options(self._within(within), adopt, retain, group, parallel)
         results = self._driver.name({f"{group}/{name}": step for name, step in steps.items()}, options)
         return dict(zip(steps, results, strict=True))
+
+    def _within(self, key: str | None) -> str | None:
+        if key is not None and not isinstance(key, str):
+            raise ProgramError('within= takes the key of the parent step, such as "folder", and not its result.')
+        return key and self._key(key)
 
     def _key(self, key: str) -> str:
         if not isinstance(key, str) or not key:
@@ -93,7 +98,7 @@ class Saga(_Namer):
     @contextlib.contextmanager
     def draft(self, key: str, draft: Draft[T], *, within: str | None = None) -> Iterator[DraftBlock[T]]:
         """Name the children of a draft. It is forked once, just before the first of them changes."""
-        children = self._driver.open_draft(self._key(key), draft, Options(within and self._key(within)))
+        children = self._driver.open_draft(self._key(key), draft, Options(self._within(within)))
         block: DraftBlock[T] = DraftBlock(children)
         yield block
         block._results = (children.close_draft(),)

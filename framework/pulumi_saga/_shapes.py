@@ -1,7 +1,7 @@
 """What a type annotation asks of a value: how to build it from plain data, and which parts are secret.
 
-Containers and dataclasses are walked here, so that an unknown can sit at any depth. Every other type, and any
-value that needs converting, goes to Pydantic, which is imported only then.
+Containers, dataclasses and TypedDicts are walked here, so that an unknown can sit at any depth. Every other
+type, and any value that needs converting, goes to Pydantic, which is imported only then.
 """
 
 import collections.abc
@@ -25,12 +25,6 @@ ARG = "pulumi_saga.Arg"
 Secret: TypeAlias = Annotated[T, _SECRET]
 
 
-class InvalidError(ProgramError):
-    def __init__(self, problems: list[str]) -> None:
-        more = f"; and {len(problems) - 10} more" if len(problems) > 10 else ""
-        super().__init__("; ".join(problems[:10]) + more)
-
-
 class Shape:
     def __init__(self, hint: Any) -> None:
         self.secret = self.optional = False
@@ -40,6 +34,8 @@ class Shape:
             if origin is Annotated:
                 self.secret |= _SECRET in arguments[1:]
                 constraints += [note for note in arguments[1:] if not isinstance(note, str)]
+                hint = arguments[0]
+            elif origin in (typing.Required, typing.NotRequired):
                 hint = arguments[0]
             elif origin in (typing.Union, types.UnionType) and type(None) in arguments:
                 self.optional = True
@@ -58,7 +54,7 @@ class Shape:
             self.kind, self._item_hint = "list", arguments[0] if arguments else Any
         elif container in (dict, collections.abc.Mapping) and arguments[:1] in ((), (str,)):
             self.kind, self._item_hint = "dict", arguments[1] if arguments else Any
-        elif dataclasses.is_dataclass(self.hint):
+        elif dataclasses.is_dataclass(self.hint) or typing.is_typeddict(self.hint):
             self.kind = "dataclass"
         else:
             self.secret |= _mentions_secret(hint, set())
@@ -72,14 +68,28 @@ class Shape:
         if self.kind != "dataclass":
             return {}
         hints = type_hints(self.hint)
-        return {field.name: shape_of(hints[field.name]) for field in dataclasses.fields(self.hint) if field.init}
+        names = hints if typing.is_typeddict(self.hint) else (f.name for f in dataclasses.fields(self.hint) if f.init)
+        return {name: shape_of(hints[name]) for name in names}
+
+    @functools.cached_property
+    def required(self) -> list[str]:
+        if typing.is_typeddict(self.hint):
+            # `__required_keys__` cannot see through annotations that are text.
+            marks = {name: get_origin(hint) for name, hint in type_hints(self.hint).items()}
+            keys = self.hint.__required_keys__
+            return [
+                n
+                for n, mark in marks.items()
+                if mark is typing.Required or (n in keys and mark is not typing.NotRequired)
+            ]
+        return [name for name in self.fields if name not in self.defaults]
 
     @functools.cached_property
     def defaults(self) -> dict[str, Any]:
         missing = dataclasses.MISSING
         return {
             field.name: field.default if field.default_factory is missing else field.default_factory()
-            for field in (dataclasses.fields(self.hint) if self.kind == "dataclass" else ())
+            for field in (dataclasses.fields(self.hint) if dataclasses.is_dataclass(self.hint) else ())
             if field.default is not missing or field.default_factory is not missing
         }
 
@@ -96,13 +106,25 @@ class Shape:
         problems: list[str] = []
         loaded = self._load(value, where, problems, stored)
         if problems:
-            raise InvalidError(problems)
+            more = f"; and {len(problems) - 10} more" if len(problems) > 10 else ""
+            raise ProgramError("; ".join(problems[:10]) + more)
         return loaded
 
     def round_trip(self, value: object, where: str) -> tuple[Any, Json]:
         """The value as it will come back from state, and its JSON."""
         loaded = self.load(from_json(to_json(value, where)), where)
         return loaded, to_json(loaded, where)
+
+    def check_type(self, seen: frozenset[type] = frozenset()) -> None:
+        """Refuse a type that no value could be stored as, before a call produces one."""
+        if self.kind == "leaf":
+            if self.hint not in (str, int, float, bool, None, type(None)) and get_origin(self.hint) is not Literal:
+                self._adapter  # noqa: B018
+        elif self.kind in ("list", "dict"):
+            self.item.check_type(seen)
+        elif self.hint not in seen:
+            for shape in self.fields.values():
+                shape.check_type(seen | {self.hint})
 
     def mark_secrets(self, value: Any) -> None:
         if self.secret:
@@ -145,9 +167,7 @@ class Shape:
                 close = difflib.get_close_matches(name, self.fields, 1, cutoff=0.7)
                 advice = f"did you mean {close[0]}?" if close else f"it takes {', '.join(self.fields) or 'none'}"
                 problems.append(f"{prefix}{name}: {self.hint.__name__} has no such field ({advice})")
-        problems += [
-            f"{prefix}{name}: required" for name in self.fields if name not in given and name not in self.defaults
-        ]
+        problems += [f"{prefix}{name}: required" for name in self.required if name not in given]
         if len(problems) > before:
             return None
         try:
@@ -168,8 +188,6 @@ class Shape:
 
         try:
             return self._adapter.validate_python(value)
-        except pydantic.PydanticUserError:
-            return problems.append(f"{path}: values of type {self.hint} cannot be stored; use a dataclass")
         except pydantic.ValidationError as error:
             # Only the location and the message: Pydantic's own text quotes the value, which may be secret.
             for detail in error.errors():
@@ -180,7 +198,10 @@ class Shape:
     def _adapter(self) -> Any:
         import pydantic
 
-        return pydantic.TypeAdapter(self.hint)
+        try:
+            return pydantic.TypeAdapter(self.hint)
+        except pydantic.PydanticUserError:
+            raise ProgramError(f"Values of type {self.hint} cannot be stored. Use a dataclass.") from None
 
 
 def shape_of(hint: Any) -> Shape:

@@ -1,26 +1,40 @@
 """Exceptions as redacted text."""
 
+import contextlib
+import itertools
 import traceback
-from pathlib import Path
-from types import TracebackType
 
+from pulumi_saga._errors import SagaError
 from pulumi_saga._redact import one_line, printable
 
-_PACKAGE = Path(__file__).parent
+_RUNNER = ("pulumi_saga", "tenacity", "contextlib")
 
 
 def traceback_of(error: BaseException) -> str:
-    """The traceback and its chain, from the first frame that is not the library's. Empty if it would add nothing."""
-    start = error.__traceback__
-    while start and _is_ours(start):
-        start = start.tb_next
-    if start is None and not error.__cause__ and type(error).__module__.startswith("pulumi_saga."):
+    """The traceback and its chain, each from the first frame that is not the library's. Empty if it adds nothing."""
+    chain = chain_of(error)
+    if all(
+        _own_frames(link) == len(traceback.extract_tb(link.__traceback__)) and isinstance(link, SagaError)
+        for link in chain
+    ):
         return "" if one_line(str(error), 600) == str(error) else printable(str(error))
-    return printable("".join(traceback.format_exception(type(error), error, start))).rstrip()
+    whole = traceback.TracebackException.from_exception(error)
+    part: traceback.TracebackException | None = whole
+    for link in chain:
+        if part:
+            del part.stack[: _own_frames(link)]
+            part = part.__cause__ or part.__context__
+    return printable("".join(whole.format())).rstrip()
 
 
 def headline(error: BaseException) -> str:
-    return f"{type(error).__name__}: {one_line(str(error), 600)}".removesuffix(": ")
+    text = str(error).partition("\nFor more information check: https://developer.mozilla.org")[0]  # httpx
+    line = f"{type(error).__name__}: {one_line(text, 600)}".removesuffix(": ")
+    # `raise_for_status` leaves out the server's reason, which is in the body.
+    with contextlib.suppress(Exception):
+        if body := one_line(getattr(error, "response").text[:100_000]):  # noqa: B009
+            line += f" Reply: {body}"
+    return line
 
 
 def chain_of(error: BaseException | None) -> list[BaseException]:
@@ -31,8 +45,7 @@ def chain_of(error: BaseException | None) -> list[BaseException]:
     return chain
 
 
-def _is_ours(frame: TracebackType) -> bool:
-    code = frame.tb_frame
-    return Path(code.f_code.co_filename).is_relative_to(_PACKAGE) or code.f_globals.get("__name__", "").startswith(
-        ("tenacity", "concurrent.futures", "contextlib")
-    )
+def _own_frames(error: BaseException) -> int:
+    """How many frames at the start of its traceback are the runner's."""
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(error.__traceback__))
+    return len(list(itertools.takewhile(lambda module: module.partition(".")[0] in _RUNNER, modules)))

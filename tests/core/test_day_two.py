@@ -7,6 +7,7 @@ import pulumi
 import pytest
 
 from pulumi_saga import RefusedError, Step
+from pulumi_saga._errors import Abandoned
 from pulumi_saga.testing import Harness, OperationError
 from world import Thing, Things, things, world
 
@@ -55,6 +56,26 @@ def test_the_plan_ends_where_a_pending_result_is_inspected(script, look):
         saga.step("b", Thing(name="b"))
 
     assert script.plan(body) == "Steps:\n  + a\nLater steps depend on a value that is not known until `up`."
+
+
+def test_the_plan_after_a_kill_starts_from_the_journal():
+    resource = Harness(Things)
+    for plan in "Steps:\n  - c\n  - b", "Steps:\n  ~ a (value)\n  - c\n  - b":
+        world.fail("do", "c", Abandoned(), after=True)
+        with pytest.raises(Abandoned):
+            resource.up(things("a=2" if resource.exists else "a=1", "b", "c"))
+        assert resource.preview(things("a=1"))
+        assert resource.messages == ["An earlier run did not finish. This one checks what exists and carries on.", plan]
+        resource.up(things("a=1"))
+
+
+def test_the_plan_and_the_run_tell_of_an_adoption():
+    world.add("a")
+    resource = Harness(Things)
+    resource.preview(things({"name": "a", "adopt": True}))
+    assert resource.messages == ["Steps:\n  + a (adopted, if it exists)"]
+    resource.up(things({"name": "a", "adopt": True}))
+    assert resource.messages == ["Adopted: a"]
 
 
 def test_a_bug_in_steps_fails_the_preview(script):
@@ -136,6 +157,8 @@ def test_a_renamed_class_with_added_removed_and_converted_fields_loads(script, m
     script.run(lambda saga: saga.step("a", First(name="a", dropped="x")))
     monkeypatch.setattr(sys.modules[__name__], "First", Second)
     assert script.plan(lambda saga: saga.step("a", Second(title="a"))) == ""
+    script.refresh()
+    monkeypatch.delattr(sys.modules[__name__], "First")
     script.destroy()
     assert world.objects == {}
 

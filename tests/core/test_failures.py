@@ -3,6 +3,7 @@
 import threading
 import time
 
+import httpx
 import pytest
 
 from pulumi_saga import Found, RefusedError, Retry, Step, TransientError, UncertainError
@@ -97,6 +98,7 @@ def test_a_failed_update_leaves_the_remote_and_the_state_as_they_were():
     )
     assert world.snapshot() == before
     assert "r: made again" in report
+    assert "everything is as it was. Restoring gave steps new results" in report
     assert resource.up(things("a=1", "b=1", {"name": "r", "kind": "Rigid"}))["ids"]["r"] == world.objects["r"]["id"]
 
 
@@ -118,7 +120,7 @@ def test_the_report_reads_from_cause_to_remedy():
         "Could not roll back b: RefusedError: b is in use",
     ]
     parts += [
-        "Rollback:\n  c: undone\n  b: FAILED",
+        "Rollback:\n  c: undone\n  b: FAILED\n  a: not undone",
         "Still exists:\n  a: Thing(name='a') = 1\n  b: Thing(name='b') = 2",
     ]
     parts += [
@@ -129,6 +131,29 @@ def test_the_report_reads_from_cause_to_remedy():
     positions = [report.index(part) for part in parts]
     assert positions == sorted(positions)
     assert report.count("KeyError: 'missing'") == 1
+
+
+def test_a_stuck_rollback_lists_the_changes_that_it_left():
+    resource = Harness(Things)
+    resource.up(things("a=1", "same"))
+    world.fail("do", "c", RefusedError())
+    world.fail("undo", "b", RefusedError())
+    report = failure(resource.up, things("a=2", "same", "b", "c"))
+    assert "Rollback:\n  b: FAILED\n  a: not restored (value)\n\n" in report
+
+
+def test_the_report_has_the_body_of_an_http_error():
+    reply = httpx.Response(422, json={"error": "no such role"}, request=httpx.Request("PUT", "http://127.0.0.1/a"))
+    world.fail("do", "a", reply.raise_for_status)
+    first = failure(Harness(Things).up, things("a")).splitlines()[0]
+    assert first.endswith("""for url 'http://127.0.0.1/a' Reply: {"error":"no such role"}""")
+
+
+def test_an_update_of_what_was_deleted_by_hand_points_to_refresh():
+    resource = Harness(Things)
+    resource.up(things("a=1"))
+    world.fail("update", "a", RefusedError("404 Not Found"))
+    assert "Run `pulumi refresh`" in failure(resource.up, things("a=2"))
 
 
 def test_a_transient_failure_is_retried_after_the_wait_it_asks_for():
@@ -264,7 +289,7 @@ def test_a_run_that_fails_after_a_stuck_one_rolls_both_back():
     resource.up(things("a=1"))
     world.fail("do", "c", RefusedError(), RefusedError())
     world.fail("update", "a", lambda: None, RefusedError())
-    failure(resource.up, things("a=2", "b", "c"))
+    assert "a: FAILED" in failure(resource.up, things("a=2", "b", "c"))
     assert world.values() == {"a": "2"}
     failure(resource.up, things("a=2", "b", "c"))
     assert world.values() == {"a": "1"}

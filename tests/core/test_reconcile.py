@@ -299,6 +299,7 @@ def test_one_steps_can_call_another_twice(script):
         (lambda saga: [saga.step(key, Bare(name="x")) for key in "ab"], "a and b name the same Bare"),
         (lambda saga: [saga.step("a", Bare(name=name)) for name in "xy"], "'a' is used twice"),
         (lambda saga: saga.step("a", Bare(name="x"), within="nothing"), "not the key of an earlier step"),
+        (lambda saga: saga.step("b", Bare(name="y"), within=saga.step("a", Bare(name="x"))), "not its result"),
         (lambda saga: saga.step("a", Bare), "must be an instance"),
         (lambda saga: saga.step("", Bare(name="x")), "not empty"),
         (lambda saga: saga.each("a", [Bare(name="x")]), "takes a dict"),

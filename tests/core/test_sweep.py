@@ -88,6 +88,12 @@ def test_an_idempotent_step_needs_no_find():
     assert sweep(Things, series, world.snapshot, pairs=None, strangers=False) > 100
 
 
+def test_a_snapshot_with_ids_is_blamed_and_not_the_steps():
+    with pytest.raises(SweepError, match="Leave ids") as caught:
+        sweep(Things, series("Thing"), lambda: world.objects)
+    assert len(caught.value.findings) == 1
+
+
 def test_a_pair_can_be_replayed_alone():
     case = "create: kill after do k, then refusal at find k #2"
     assert sweep(Things, series("Thing"), world.snapshot, only=case) < 10

@@ -7,7 +7,7 @@ import enum
 import pathlib
 import re
 import uuid
-from typing import Annotated, Any, Generic, Literal, TypeVar
+from typing import Annotated, Any, Generic, Literal, NotRequired, TypedDict, TypeVar
 
 import pulumi
 import pydantic
@@ -15,7 +15,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pulumi_saga import Arg, Args, Composite, ListArg, MapArg, ProgramError, Step, arg
+from pulumi_saga import Arg, Args, Composite, ListArg, MapArg, ProgramError, Secret, Step, arg
 from pulumi_saga.testing import Harness, OperationError
 
 T = TypeVar("T")
@@ -141,6 +141,52 @@ def test_untyped_values_survive(value):
     resource = Harness(Echo)
     assert exactly(resource.up(anything=value)["anything"]) == exactly(value)
     assert not resource.preview(anything=value)
+
+
+class Member(TypedDict):
+    port: int
+    token: "NotRequired[Secret[bytes]]"
+
+
+class KeepMember(Keep[Member]):
+    value: Member
+
+
+class Opaque:
+    pass
+
+
+class ReturnsOpaque(Keep[list[Opaque]]):
+    def do(self, ctx):
+        raise AssertionError("refused before the call")
+
+
+def test_typeddicts_survive(script):
+    for value in {"port": 1}, {"port": 1, "token": b"x"}:
+        script.run(lambda saga, value=value: saga.step("a", KeepMember(value=value)))
+    script.destroy()
+    with pytest.raises(OperationError, match=r"a\.value\.port: required"):
+        script.run(lambda saga: saga.step("a", KeepMember(value={})))
+
+
+def test_a_result_type_that_cannot_be_stored_is_refused_in_preview(script):
+    with pytest.raises(OperationError, match=r"Opaque'> cannot be stored"):
+        script.plan(lambda saga: saga.step("a", ReturnsOpaque()))
+
+
+class Untyped(Step):
+    identity = ()
+
+    def do(self, ctx):
+        return Point(1)
+
+    def undo(self, ctx, point):
+        assert point.x == 1
+
+
+def test_a_dataclass_result_needs_its_type(script):
+    with pytest.raises(OperationError, match=r"(?s)`class Untyped\(Step\[Point\]\)`.*a: undone"):
+        script.run(lambda saga: saga.step("a", Untyped()))
 
 
 def test_true_is_not_one():

@@ -116,6 +116,11 @@ def test_an_argument_that_becomes_secret_makes_the_outputs_secret(stack, disk, p
     assert "plain at first" not in stack.pulumi("stack", "export").output
 
 
+def test_a_preview_does_not_show_a_secret_output_through_the_argument_of_its_name(stack, disk, program):
+    program("pulumi.export('echo', Entries('r', values={'a': pulumi.Output.secret('hush')}, echo='same name').echo)")
+    assert "echo: [secret]" in stack.preview().output
+
+
 def test_resource_options(stack, disk, program):
     def deploy(value, options, name="r", ok=True):
         parent = "parent = pulumi.ComponentResource('my:index:Parent', 'p')"

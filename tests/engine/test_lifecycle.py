@@ -179,6 +179,13 @@ def test_adoption(stack, disk, program):
     stack.up()
     assert (list(disk.objects()), disk.listing()) == (["theirs"], ["a=new"])
 
+    # Renamed with no alias: the new resource adopts the object, and Pulumi then deletes the old one.
+    program("Entries('renamed', values={'a': 'new'}, adopt=True)")
+    assert "a is not deleted" in stack.up().output
+    assert list(disk.objects()) == ["theirs"]
+    stack.destroy()
+    assert disk.listing() == []
+
 
 def test_more_than_four_resources_work_at_once_and_their_steps_in_parallel(stack, disk, program):
     stack.write(

@@ -24,7 +24,7 @@ CASES = {
     ],
     "program": [
         ("RefusedError: Version 2 of service x1 is active, so nothing was deleted. Set force_destroy=True", "Set it"),
-        ("InvalidError: colour: FilesArgs has no such field", "arguments"),
+        ("ProgramError: colour: FilesArgs has no such field", "as the message says"),
         ("Duplicate resource URN 'urn:pulumi:dev::shop::a:b:C::db'; try giving it a unique name", "another name"),
         ("inputs to import do not match the existing resource", "--diff"),
         ("Preview failed: resource 'vpc-0abc' does not exist", "its id"),

@@ -4,6 +4,7 @@ import pytest
 
 from cloud_events import urn
 from pulumi_saga import RefusedError
+from pulumi_saga._causes import diagnose
 from pulumi_saga._explain.composites import reported
 from pulumi_saga._host.report import failure_report
 from pulumi_saga._runner.outcome import Failure, Outcome
@@ -19,8 +20,8 @@ def read_back(operation, *failures, **outcome):
 def test_the_step_the_outcome_and_the_rollback(action, key):
     error = RefusedError("AccessDenied: no")
     report, failure = read_back("create", (action, key, error), rollback=["b: undone", "a: undone"])
-    assert (failure.step, failure.outcome, failure.rollback) == (key, report.result, report.rollback)
-    assert (failure.cause, failure.evidence) == ("environment", report.evidence)
+    assert (failure.step, failure.outcome, failure.rollback) == (key, report.result, ["b: undone", "a: undone"])
+    assert (failure.cause, failure.evidence) == ("environment", diagnose("AccessDenied: no").evidence)
     assert failure.message == report.summary
     assert failure.next == "Grant it, or use credentials that have it, then run `pulumi up`."
 

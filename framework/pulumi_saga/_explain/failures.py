@@ -58,7 +58,8 @@ def unrecorded(
 
 
 def still_pending(urn: str, doing: str) -> str:
-    return f"A run was interrupted while {doing} {urn}, and the state still says so. `pulumi refresh` settles that."
+    refresh = "`pulumi refresh --clear-pending-creates`" if doing == "creating" else "`pulumi refresh`"
+    return f"A run was interrupted while {doing} {urn}, and the state still says so. {refresh} ends that."
 
 
 def failure(urn: str | None, message: str, cause: Cause, evidence: str, next: str) -> Failure:

@@ -21,7 +21,7 @@ from pulumi_saga._host.wire import ID, LEDGER, META, PROVIDER, from_wire, is_sec
 from pulumi_saga._journal.journal import Journal
 from pulumi_saga._names import name_of, per_class
 from pulumi_saga._saga import Saga
-from pulumi_saga._shapes import InvalidError, Shape, shape_of, type_argument, type_hints
+from pulumi_saga._shapes import Shape, shape_of, type_argument, type_hints
 from pulumi_saga._step import Step
 
 A = TypeVar("A", bound=Args)
@@ -68,13 +68,14 @@ class Composite(pulumi.CustomResource, Generic[A]):
         # Two composites of the same arguments would name the same objects, so the old one goes first.
         opts.delete_before_replace = opts.delete_before_replace is not False
         inputs = to_wire(kwargs if args is None else vars(args), args_shape(cls), "")
+        secret_paths = asyncio.ensure_future(_secret_paths(inputs, []))
         meta = {
             "class": name_of(cls),
             "organization": pulumi.get_organization(),
             "createFirst": not opts.delete_before_replace,
             "preview": pulumi.runtime.is_dry_run(),
             "secretConfig": secret_config_keys(),
-            "secrets": asyncio.ensure_future(_secret_paths(inputs, [])),
+            "secrets": secret_paths,
         }
         outputs = {wire_name(name): shape for name, shape in output_shapes(cls).items()}
         properties = {**dict.fromkeys([*outputs, LEDGER]), **inputs, META: meta, PROVIDER: PICKLED_PROVIDER}
@@ -82,6 +83,8 @@ class Composite(pulumi.CustomResource, Generic[A]):
         values = vars(self)
         for name, shape in outputs.items():
             values[name] = values[name].apply(functools.partial(_decode, shape))
+            if name in inputs and pulumi.runtime.is_dry_run():
+                values[name] = _secret_if(secret_paths, values[name])  # a preview echoes the input as it was given
         if ID in outputs:
             values["id"] = _declared_id(self.id, values[ID])
         if not pulumi.runtime.is_dry_run() and not os.environ.get("PULUMI_SKIP_CHECKPOINTS"):
@@ -140,8 +143,12 @@ def _decode(shape: Shape, value: object) -> object:
     value = from_wire(value)
     try:
         return shape.load(value, "", stored=True)
-    except InvalidError:
+    except ProgramError:
         return value  # from a mock, or an input of the same name that a preview echoes
+
+
+def _secret_if(condition: Any, output: pulumi.Output[Any]) -> pulumi.Output[Any]:
+    return pulumi.Output.from_input(condition).apply(lambda secret: pulumi.Output.secret(output) if secret else output)
 
 
 def _declared_id(assigned: pulumi.Output[str], declared: pulumi.Output[str]) -> pulumi.Output[str]:

@@ -34,7 +34,7 @@ def journaled(journal: Journal, host: Host, about: About, ledger: Ledger) -> Ite
         if waited and (entry.replied or not entry.exists):
             raise JournalError("Another run has just worked on this resource, so this one is out of date. Run again.")
         if entry.replied and name.base == CREATE:
-            raise _undecided(entry.name)
+            raise undecided(entry.name)
         if entry.ledger:
             host.log("info", "Picking up an interrupted run from the journal.")
             ledger = opened(entry.ledger, host.settings)
@@ -66,7 +66,7 @@ def close(host: Host, entry: Entry, last_word: Callable[[], None]) -> bool:
     return True
 
 
-def _undecided(name: Name) -> JournalError:
+def undecided(name: Name) -> JournalError:
     return JournalError(
         "An earlier create of this resource finished, but the state does not show it. Either Pulumi was stopped "
         "before it saved the reply, or the resource was since retained, removed from state or is being replaced. "

@@ -12,11 +12,11 @@ from pulumi_saga._connections import moved
 from pulumi_saga._errors import Abandoned, JournalError, SagaError, StateError
 from pulumi_saga._host.composite import UNFINISHED
 from pulumi_saga._host.declared import Declared, visible
-from pulumi_saga._host.journaled import close, journaled
+from pulumi_saga._host.journaled import close, journaled, undecided
 from pulumi_saga._host.report import Report, drift_text, failure_report, plan_text
 from pulumi_saga._host.wire import ID, LEDGER, META, PROVIDER, as_json, from_wire, is_secret, secret
-from pulumi_saga._journal.entry import About, Entry, Name
-from pulumi_saga._journal.journal import Journal
+from pulumi_saga._journal.entry import CREATE, About, Entry, Name
+from pulumi_saga._journal.journal import Journal, resource_digest
 from pulumi_saga._ledger import Ledger, new_token
 from pulumi_saga._pending import has_pending
 from pulumi_saga._redact import one_line, redact
@@ -60,27 +60,28 @@ class Lifecycle:
     """Hands the engine state to save though the operation fails, and says whether it could."""
 
     def check(self, olds: Properties, news: Properties, *, preview: bool) -> None:
-        with self._reported("preview"):
+        with self._reported("plan"):
             declared = Declared(news, self.host.settings)
             if not olds:  # otherwise `diff` follows, and has the ledger
-                self._plan(declared, Ledger(), show=preview)
-                self.journal()
+                journal, interrupted = self.journal(), None
+                if preview and (names := [name for name in journal.names() if name.base == CREATE]):
+                    resource = resource_digest(self.host.urn, self.backend(declared.organization))
+                    interrupted = next((name for name in names if name.resource == resource), None)
+                self._plan(declared, Ledger(), interrupted, show=preview)
 
     def diff(self, state: State, old_inputs: Properties | None, news: Properties, *, preview: bool) -> Diff:
-        with self._reported("preview"):
+        with self._reported("plan"):
             declared = Declared(news, self.host.settings)
             ledger = self._ledger(state, declared)
             inputs_changed = old_inputs is not None and _differ(visible(old_inputs), visible(news))
             if replaces := moved(ledger.connections, declared.connections, self.host.settings):
                 return Diff(inputs_changed, True, sorted({path.partition(".")[0] for path in replaces}))
-            interrupted = any(name.base == ledger.revision for name in self.journal().tidy(ledger.revision))
-            if preview and (interrupted or ledger.unfinished):
-                self.host.log("info", "An earlier run did not finish. This one checks what exists and carries on.")
-            found = self._plan(declared, ledger, show=preview and not interrupted)
+            interrupted = self._interrupted(ledger)
+            found = self._plan(declared, ledger, interrupted, show=preview)
             outputs = declared.outputs(found.outputs) if found.complete else {}
             changed = (
                 found.changes
-                or interrupted
+                or interrupted is not None
                 or ledger.unfinished
                 or LEDGER not in state.outputs
                 or any(record.mark for record in ledger.records.values())
@@ -97,7 +98,7 @@ class Lifecycle:
         with self._reported(operation):
             declared = Declared(news, self.host.settings)
             ledger = self._ledger(state, declared) if state else Ledger()
-            before, was_unfinished = ledger.contents(), ledger.unfinished
+            before, steps_before, was_unfinished = ledger.contents(), ledger.contents(results=False), ledger.unfinished
             outputs = _rewrapped(state.outputs, ledger) if state else {}
 
             returned: Properties | None = None
@@ -119,7 +120,10 @@ class Lifecycle:
                     return new_state
 
                 changed = outcome.committed or ledger.contents() != before
-                report = failure_report(operation, outcome, ledger, changed=changed or was_unfinished)
+                restored = not (was_unfinished or outcome.committed) and ledger.contents(results=False) == steps_before
+                report = failure_report(
+                    operation, outcome, ledger, changed=not restored, new_results=changed and restored
+                )
                 # An entry that cannot be removed is out of date. A new revision in state keeps it from applying.
                 if changed or not close(self.host, entry, entry.remove):
                     partial = self._new_state(state, outputs, ledger, entry, unfinished=True)
@@ -157,18 +161,16 @@ class Lifecycle:
         with self._reported("refresh"):
             ledger = self._ledger(state)
             before = ledger.ordered()
-            interrupted = any(name.base == ledger.revision for name in self.journal().tidy(ledger.revision))
+            interrupted = self._interrupted(ledger)
             outcome = operations.refresh(ledger, Caller(self.host, ledger))
             if outcome.failures:
                 raise OperationError(failure_report("refresh", outcome))
-            outputs = _rewrapped(state.outputs, ledger)
-            if not (drift := drift_text(before, ledger.ordered())):
-                return State(state.id, {**outputs, LEDGER: secret(state.outputs[LEDGER])})
-            self.host.log("info", drift)
-            objects = [r for r in ledger.ordered() if step_of(r).supports("undo") or step_of(r).supports("read")]
-            if not objects and not interrupted:
-                return None
-            return State(state.id, {**outputs, LEDGER: secret(ledger.text())})
+            if drift := drift_text(before, ledger.ordered()):
+                self.host.log("info", drift)
+                left = any(step.supports("undo") or step.supports("read") for step in map(step_of, ledger.ordered()))
+                if not left and not interrupted:
+                    return None
+            return State(state.id, {**_rewrapped(state.outputs, ledger), LEDGER: secret(ledger.text())})
 
     def _ledger(self, state: State, declared: Declared | None = None) -> Ledger:
         if LEDGER in state.outputs:
@@ -179,7 +181,17 @@ class Lifecycle:
         ledger.revision = hashlib.sha256(f"{self.host.urn}\n{state.id}".encode()).hexdigest()[:32]
         return ledger
 
-    def _plan(self, declared: Declared, ledger: Ledger, *, show: bool) -> Plan:
+    def _interrupted(self, ledger: Ledger) -> Name | None:
+        return next((name for name in self.journal().tidy(ledger.revision) if name.base == ledger.revision), None)
+
+    def _plan(self, declared: Declared, ledger: Ledger, interrupted: Name | None, *, show: bool) -> Plan:
+        if show and interrupted and (entry := self.journal().entry(interrupted)).ledger:
+            if entry.replied and interrupted.base == CREATE:
+                raise undecided(interrupted)
+            ledger = opened(entry.ledger, self.host.settings)
+            ledger.unfinished = True
+        if show and ledger.unfinished:
+            self.host.log("info", "An earlier run did not finish. This one checks what exists and carries on.")
         rules = Rules(create_first=declared.create_first, changed=ledger.unfinished)
         found = plan(ledger, declared.steps, rules, unknowns=declared.unknowns)
         if found.complete:
@@ -226,7 +238,7 @@ class Lifecycle:
     def _failed(self, entry: Entry, report: Report) -> OperationError:
         assert entry.about
         with contextlib.suppress(JournalError):
-            self.journal().keep_report(entry.about, dataclasses.asdict(report))
+            self.journal().keep_report(entry.about, {"text": report.text})
         return OperationError(report)
 
     @contextlib.contextmanager

@@ -30,6 +30,7 @@ class Provider(dynamic.ResourceProvider):
     def configure(self, req: dynamic.ConfigureRequest) -> None:
         self._config = req.config
         self._directory = Path.cwd()
+        self._adopted: dict[str, str] = {}
 
     def check(self, _olds: Properties, news: Properties) -> dynamic.CheckResult:
         # Only the program knows of a preview, and `diff` follows in this process. The flag must not reach state.
@@ -75,6 +76,7 @@ class Provider(dynamic.ResourceProvider):
             status=status.show,
             alive=rpc.alive,
             timeout=rpc.timeout,
+            adopted=self._adopted,
         )
         journal = functools.partial(Journal.configured, self._setting)
         try:
@@ -99,9 +101,9 @@ class _Status:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._text: str | None = None
+        self._text = ""
         self._timer: threading.Timer | None = None
-        self._closed = False
+        self._sent = self._closed = False
 
     def show(self, text: str) -> None:
         with self._lock:
@@ -115,12 +117,15 @@ class _Status:
             self._closed = True
             if self._timer:
                 self._timer.cancel()
+            if self._sent:
+                pulumi.info("", ephemeral=True)  # or the row keeps the last step
 
     def _send(self) -> None:
         with self._lock:
-            text, self._timer = self._text, None
-        if text and not self._closed:
-            pulumi.info(one_line(text, 120), ephemeral=True)
+            self._timer = None
+            if not self._closed:
+                self._sent = True
+                pulumi.info(one_line(self._text, 120), ephemeral=True)
 
 
 _backend = functools.cache(backend_of)

@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from pulumi_saga._causes import diagnose
 from pulumi_saga._ledger import Ledger, Record
@@ -24,60 +24,68 @@ _OLD_CONFIG = (
 )
 
 
-@dataclass(frozen=True)
-class Report:
-    """Redacted throughout. The journal keeps these fields for `pulumi-saga explain`."""
+class Report(NamedTuple):
+    """Redacted throughout. `pulumi-saga explain` parses the text, which is all that Pulumi's events keep of it."""
 
     summary: str
     """One line: what failed, and why."""
-    step: str | None
     result: str
     """One line: how things stand."""
-    rollback: list[str]
-    left: list[str]
-    cause: str
-    evidence: str
-    next: str
     text: str
-    """All of it, with the tracebacks."""
 
 
-def failure_report(operation: str, outcome: Outcome, ledger: Ledger | None = None, *, changed: bool = False) -> Report:
+def failure_report(
+    operation: str, outcome: Outcome, ledger: Ledger | None = None, *, changed: bool = False, new_results: bool = False
+) -> Report:
     """`changed` says whether the remote is different from before the run."""
     first = outcome.failures[0]
     stuck = bool(ledger and ledger.log)
     chain = "\n".join(map(headline, chain_of(first.error)))
     diagnosis = diagnose(chain, existing=first.action in ("update", "delete", "recreate"))
     result, next_step = _standing(operation, outcome, stuck=stuck, changed=changed)
+    if new_results:
+        result += (
+            " Restoring gave steps new results, so the next preview shows an update even if you put the program back."
+        )
     if operation in ("refresh", "delete") and re.search(_AUTH, chain):
         next_step += " " + _OLD_CONFIG.format("destroy" if operation == "delete" else operation)
-    rollback = [*outcome.rollback, *(f"{f.key}: FAILED" for f in outcome.failures if f.action == "roll back")]
+    failed = [failure.key for failure in outcome.failures if failure.action == "roll back"]
+    rollback = [*outcome.rollback, *(f"{key}: FAILED" for key in failed)]
+    rollback += _not_rolled_back(ledger, failed) if ledger else []
     left = existing(ledger) if ledger and changed else []
     doubts = [f"{record.key}: look for {describe(step_of(record))}{_mark(record)}" for record in outcome.doubts]
+    place = f"The fix belongs in the {diagnosis.cause}. {diagnosis.evidence}"
+    if diagnosis.cause == "state":
+        place += " " + diagnosis.next.replace("<urn>", "URN")
     sections = [
         *(f"{_summary(failure)}\n\n{traceback_of(failure.error)}".rstrip() for failure in outcome.failures),
         _listed("Rollback:", rollback),
         _listed("In doubt. These may exist, and are no longer tracked; if one does, remove or adopt it:", doubts),
         _listed("Still exists:", left),
-        "\n".join(
-            [
-                result,
-                *[f"The fix belongs in the {diagnosis.cause}. {diagnosis.evidence}"] * (diagnosis.cause != "unknown"),
-                f"Next: {next_step}",
-            ]
-        ),
+        "\n".join([result, *[place] * (diagnosis.cause != "unknown"), f"Next: {next_step}"]),
     ]
-    return Report(
-        summary=_summary(first),
-        step=first.key and one_line(first.key),
-        result=result,
-        rollback=list(map(one_line, rollback)),
-        left=list(map(one_line, [*doubts, *left])),
-        cause=diagnosis.cause,
-        evidence=diagnosis.evidence,
-        next=next_step,
-        text="\n\n".join(filter(None, sections)),
-    )
+    return Report(_summary(first), result, "\n\n".join(filter(None, sections)))
+
+
+def _not_rolled_back(ledger: Ledger, failed: list[str | None]) -> list[str]:
+    first: dict[str, Record | None] = {}
+    for change in ledger.log.values():
+        first.setdefault(change.id, change.before)
+    lines = []
+    for id, before in reversed(first.items()):
+        record = ledger.records.get(id)
+        if record and (record.key in failed or isinstance(step_of(record), Probe)):
+            continue
+        if record and before:
+            if names := _differing(before, record):
+                lines.append(f"{record.key}: not restored ({names})")
+        elif record or before:
+            lines.append(f"{record.key}: not undone" if record else f"{before and before.key}: not made again")
+    return lines
+
+
+def _differing(old: Record, new: Record) -> str:
+    return ", ".join(name for name, value in old.fields.items() if not same(value, new.fields.get(name)))
 
 
 def existing(ledger: Ledger) -> list[str]:
@@ -103,36 +111,37 @@ def _drift(before: list[Record], after: list[Record]) -> list[str]:
         if (new := now.get(old.id)) is None:
             lines.append(f"- {old.key} (gone)")
             continue
-        names = [name for name, value in old.fields.items() if not same(value, new.fields.get(name))]
+        names = _differing(old, new)
         if names or not same(old.result, new.result):
-            lines.append(f"~ {old.key} ({', '.join(names) or 'result'})")
+            lines.append(f"~ {old.key} ({names or 'result'})")
         lines += _drift(list(old.children), list(new.children))
     return lines
 
 
 def _standing(operation: str, outcome: Outcome, *, stuck: bool, changed: bool) -> tuple[str, str]:
     if operation == "delete":
-        return "The delete is unfinished.", "fix the cause, then run the same command again."
+        return "The resource is not deleted yet.", "fix the cause, then run the same command again."
     if stuck:
         return (
             "The rollback is unfinished. What exists is recorded.",
-            "fix the cause, then run `pulumi up` to finish the job or `pulumi destroy` to remove it all.",
+            "fix what stopped it, then run `pulumi up` to finish the job or `pulumi destroy` to remove it all.",
         )
     again = f"fix the cause, then run `pulumi {'refresh' if operation == 'refresh' else 'up'}` again."
     if changed and outcome.committed:
         return "The changes were committed, so they stay. The progress is recorded.", again
     if changed:
-        return "Rolled back to the last commit. What exists is recorded.", again
+        return "This run is rolled back, but an earlier one left changes. What exists is recorded.", again
     if outcome.doubts:
         return "Rolled back, except for what is in doubt.", again
     if outcome.rollback:
-        return f"Rolled back: {'nothing is left' if operation == 'create' else 'everything is as it was'}.", again
+        empty = operation == "create" and not any("given back" in line for line in outcome.rollback)
+        return f"Rolled back: {'nothing is left' if empty else 'everything is as it was'}.", again
     return "Nothing was changed.", again
 
 
 def _summary(failure: Failure) -> str:
     what = f"Could not {failure.action} {failure.key}" if failure.key else f"{failure.action.capitalize()} failed"
-    return one_line(f"{what}: {headline(failure.error)}", 700)
+    return one_line(f"{what}: {headline(failure.error)}", 1000)
 
 
 def _existing(record: Record) -> str:

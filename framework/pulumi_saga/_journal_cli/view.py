@@ -35,9 +35,7 @@ def summary(entry: Entry) -> dict[str, Any]:
             f"and {command % 'forget'} leaves them alone."
         )
     else:
-        next_step = (
-            f"The next `pulumi up` carries on from here. If the resource has left the program, run {command % 'undo'}."
-        )
+        next_step = f"The next `pulumi up` carries on from here. To remove these instead, run {command % 'undo'}."
     about, status = entry.about, "replied" if entry.replied else "unfinished"
     return {
         "entry": str(entry.name),

@@ -5,7 +5,7 @@ import inspect
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Any, Literal, TypeVar
 
@@ -20,11 +20,12 @@ from pulumi_saga._errors import (
     TransientError,
     UncertainError,
 )
-from pulumi_saga._ledger import Ledger
+from pulumi_saga._ledger import Ledger, Record
 from pulumi_saga._names import class_named
 from pulumi_saga._redact import one_line
-from pulumi_saga._runner.stored import result_of
+from pulumi_saga._runner.stored import result_of, step_of
 from pulumi_saga._step import Step
+from pulumi_saga._values import canonical, to_json
 
 T = TypeVar("T")
 
@@ -60,6 +61,8 @@ class Host:
     timeout: float | None = None
     now: Callable[[], float] = time.monotonic
     sleep: Callable[[float], None] = time.sleep
+    adopted: dict[str, str] = field(default_factory=dict)
+    """The URN that has adopted each object. All resources of one Pulumi run share it."""
     intercept: Callable[[Site, str, Callable[[], Any]], Any] = lambda site, hook, call: call()
     """Surrounds every call of a hook. The test kit injects its faults here."""
 
@@ -197,6 +200,12 @@ class Caller:
                 raise
             failure = TransientError if kind else RefusedError
             raise failure(f"Cannot open the {connection.__name__} connection: {error}") from error
+
+    def fingerprint(self, record: Record) -> str:
+        """Equal for records of the same remote object, whichever resource holds them."""
+        step = step_of(record)
+        names = to_json([getattr(step, name) for name in step.identity], record.key) or record.fields
+        return canonical([record.step, names, self._clients.identities()])
 
     def results(self, cls: type) -> list[Any]:
         made = (record for record in self._ledger.ordered() if record.mark != "doing")

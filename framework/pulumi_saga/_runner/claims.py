@@ -8,7 +8,7 @@ from pulumi_saga._errors import ProgramError
 from pulumi_saga._ledger import Ledger, Record, new_token
 from pulumi_saga._names import name_of
 from pulumi_saga._pending import Inspected, has_pending
-from pulumi_saga._runner.stored import same, step_of
+from pulumi_saga._runner.stored import result_shape, same, step_of
 from pulumi_saga._saga import Options
 from pulumi_saga._shapes import shape_of
 from pulumi_saga._step import Draft, Probe, Step
@@ -176,6 +176,7 @@ class Claims:
 
     def _check(self, key: str, step: Step[Any], options: Options) -> None:
         name = type(step).__name__
+        result_shape(type(step))
         try:
             step.validate()
         except (ProgramError, ValueError) as error:

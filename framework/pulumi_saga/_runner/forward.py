@@ -5,6 +5,7 @@ from typing import Any
 
 from pulumi_saga._errors import ProgramError
 from pulumi_saga._ledger import Record
+from pulumi_saga._redact import one_line
 from pulumi_saga._runner.claims import Action, Claims, Named, Rules
 from pulumi_saga._runner.outcome import Job, Stop, siblings
 from pulumi_saga._runner.remote import Remote, clash, ledger_of
@@ -22,8 +23,9 @@ class Forward:
         self.ledger = remote.ledger
         self.rules = rules
         self.claims = Claims(remote.ledger, rules, in_draft=in_draft)
-        self._resumed = resumed
+        self._resumed, self._in_draft = resumed, in_draft
         self._unsuspected = remote.ledger.ordered()
+        self._adopted: list[Record] = []
 
     def name(self, steps: dict[str, Step[Any]], options: Options) -> list[Any]:
         self._go_on()
@@ -59,7 +61,7 @@ class Forward:
 
     def clean_up(self) -> None:
         """Remove what was not named, last first."""
-        unclaimed = self.claims.unclaimed()
+        unclaimed = self._sparing_adopted(self.claims.unclaimed())
         takes_along = {
             record.id
             for record in unclaimed
@@ -83,6 +85,19 @@ class Forward:
 
     def _before_change(self) -> None:
         """A draft forks here."""
+
+    def _sparing_adopted(self, unclaimed: list[Record]) -> list[Record]:
+        """When a resource is renamed with no alias, the new one adopts the objects, and then the old one is deleted."""
+        caller = self.remote.caller
+        urn, adopted = caller.host.urn, caller.host.adopted
+        for index, record in enumerate(unclaimed if adopted and not self._in_draft else ()):
+            if (owner := adopted.get(caller.fingerprint(record), urn)) != urn:
+                caller.host.log("warn", f"{record.key} is not deleted: {owner} has just adopted it.")
+                unclaimed[index] = record._replace(retain=True)
+        if self._adopted and not self._in_draft:
+            adopted.update((caller.fingerprint(record), urn) for record in self._adopted)
+            caller.host.log("info", one_line(f"Adopted: {', '.join(record.key for record in self._adopted)}"))
+        return unclaimed
 
     def _go_on(self) -> None:
         if self.remote.outcome.failures:
@@ -137,7 +152,7 @@ class Forward:
         # Look before marking: rollback removes whatever a marked record finds.
         if found := self.remote.find(site):
             if not (named.adopt or found.ours):
-                raise clash(record, named.step)
+                raise clash(named.step)
             if not (found.ours and found.lost):
                 return self._adopt(named, record, found)
             self.remote.caller.call(site, "undo", found.result)
@@ -161,6 +176,8 @@ class Forward:
             )
         self.remember(record.id)
         live = self.ledger.put(live._replace(borrowed=not self.rules.committed))
+        if named.adopt:
+            self._adopted.append(live)
         if differs:
             self.remember(record.id)
             live = self.remote.change(live, record.fields)

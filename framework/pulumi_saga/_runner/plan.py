@@ -75,6 +75,8 @@ class _Planner:
     def note(self, named: Named, record: Record | None, action: Action, why: str = "") -> Any:
         key, probe = named.wanted.key, isinstance(named.step, Probe)
         why = why or (f" ({names})" if record and (names := _differing(record, named)) else "")
+        if action == "make" and named.adopt:
+            why = " (adopted, if it exists)"
         anew = action in ("replace", "recreate") or (action == "update" and isinstance(named.step, Draft))
         taken = self.claims.take(named, None if anew else record)
         if record and anew:

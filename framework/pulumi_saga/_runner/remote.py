@@ -5,6 +5,7 @@ from typing import Any
 
 from pulumi_saga._errors import Abandoned, ClashError, DoubtError, ProgramError, RefusedError
 from pulumi_saga._ledger import Ledger, Record, new_token
+from pulumi_saga._redact import one_line
 from pulumi_saga._runner.calls import Caller, Site
 from pulumi_saga._runner.outcome import Outcome
 from pulumi_saga._runner.stored import encode_fields, encode_result, result_of, same, step_of
@@ -41,7 +42,7 @@ class Remote:
             found = _checked(site, self.caller.once(site, "find"))
             if found and found.ours is False:
                 site.unsure = False
-                raise clash(record, step)
+                raise clash(step)
             if found and found.lost:
                 self.caller.once(site, "undo", found.result)
                 # A server that remembers idempotency keys would answer the old one with the object just removed.
@@ -216,6 +217,7 @@ class Remote:
             try:
                 if site.step.supports("undo"):
                     self.caller.call(site, "undo", result)
+                    self.outcome.rollback.append(f"{record.key}: undone")
             except Abandoned:
                 raise
             except BaseException:
@@ -239,14 +241,17 @@ def ledger_of(records: tuple[Record, ...]) -> Ledger:
 
 def describe(step: Step[Any]) -> str:
     names = step.identity or vars(step)
-    parts = ", ".join(f"{name.lstrip('_')}={getattr(step, name)!r}" for name in names)
+    parts = ", ".join(
+        f"{name.lstrip('_')}={getattr(step, name)!r}" for name in names if getattr(step, name) is not None
+    )
     return f"{type(step).__name__}({parts})"
 
 
-def clash(record: Record, step: Step[Any]) -> ClashError:
+def clash(step: Step[Any]) -> ClashError:
     return ClashError(
-        f"{describe(step) if step.identity else f'The object of {record.key}'} already exists and was not made by "
-        "this resource. Choose another name, remove that object, or take it over with adopt=True."
+        f"{one_line(describe(step), 200)} already exists and was not made by this resource. If you renamed the "
+        "resource or its class, give it `aliases`. Otherwise choose another name, remove that object or, where the "
+        "resource offers that, adopt it (a step does with adopt=True)."
     )
 
 

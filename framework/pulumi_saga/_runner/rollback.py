@@ -55,7 +55,7 @@ class Rollback:
         if record := self._remote.settle(id):
             self._remote.remove(record)
         if isinstance(step, Draft):
-            return "draft dropped"
+            return "draft dropped" if step.supports("undo") else "draft abandoned"
         if record is None:
             return "nothing to undo"
         return "undone" if step.supports("undo") else f"left as it is, since {type(step).__name__} has no undo"
@@ -88,6 +88,6 @@ class Rollback:
         record = before._replace(token=new_token(), other=None, update_token=None)
         site = self._remote.site(record)
         if self._remote.find(site):
-            raise clash(record, site.step)
+            raise clash(site.step)
         self._remote.wait(self._remote.make(record, site))
         return "made again, without whatever data it held"

@@ -1,9 +1,10 @@
 """Between records and the steps and results that they stand for."""
 
+import dataclasses
 from typing import Any
 
 from pulumi_saga._connections import Settings
-from pulumi_saga._errors import ProgramError, StateError
+from pulumi_saga._errors import ProgramError
 from pulumi_saga._ledger import Ledger, Record
 from pulumi_saga._names import class_named, name_of, per_class
 from pulumi_saga._redact import mark_secret
@@ -14,7 +15,9 @@ from pulumi_saga._values import Json, canonical, from_json, to_json
 
 @per_class
 def result_shape(cls: type) -> Shape:
-    return shape_of(type_argument(cls, Step))
+    shape = shape_of(type_argument(cls, Step))
+    shape.check_type()
+    return shape
 
 
 def step_of(record: Record, fields: dict[str, Json] | None = None) -> Step[Any]:
@@ -28,7 +31,13 @@ def result_of(record: Record) -> Any:
 
 
 def encode_result(key: str, step: Step[Any], result: object) -> Json:
-    return result_shape(type(step)).round_trip(result, f"the result of {key}")[1]
+    shape = result_shape(type(step))
+    if shape.kind == "any" and dataclasses.is_dataclass(result):
+        raise ProgramError(
+            f"The result of {key} would come back from state as a dict. Say what it is: "
+            f"`class {type(step).__name__}(Step[{type(result).__name__}])`."
+        )
+    return shape.round_trip(result, f"the result of {key}")[1]
 
 
 def encode_fields(key: str, step: Step[Any]) -> dict[str, Json]:
@@ -51,7 +60,7 @@ def opened(ledger: Ledger, settings: Settings) -> Ledger:
 def _upgraded(record: Record) -> Record:
     cls = class_named(record.step)
     if not issubclass(cls, Step):
-        raise StateError(f"{record.step}, the class of {record.key}, is no longer a Step. Restore it.")
+        raise ProgramError(f"{record.step}, the class of {record.key}, is no longer a Step. Restore it.")
 
     def upgraded(fields: dict[str, Json]) -> Any:
         return to_json(shape_of(cls).load(cls.upgrade(from_json(fields)), record.key, stored=True), record.key)
@@ -66,7 +75,7 @@ def _upgraded(record: Record) -> Record:
             children=tuple(map(_upgraded, record.children)),
         )
     except ProgramError as error:
-        raise StateError(
+        raise ProgramError(
             f"The record of {record.key} no longer fits {record.step} ({error}). "
             f"Give new fields a default, or convert the old ones in {cls.__name__}.upgrade(fields)."
         ) from error

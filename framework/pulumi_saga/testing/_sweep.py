@@ -104,7 +104,7 @@ class _Sweep:
 
     def everything(self, pairs: int | None, strangers: bool) -> None:
         calls = self._without_faults()
-        for index in range(1, len(self._series)):
+        for index in range(len(self._series)):
             if self._is_wanted(case := f"{self._names[index]}: against a fresh create"):
                 self._fresh_create(case, index)
         if strangers and self._is_wanted(case := "create: the objects belong to a stranger"):
@@ -154,10 +154,15 @@ class _Sweep:
             fix = "Check `identity`: it must list exactly the fields that name the object. Or an update misses a field."
             self._must_succeed(harness, index, "A create with these arguments fails", "See the error.")
             fresh, updated = self._look(), self._expected[index + 1]
+            if fresh != updated and index == 0:
+                fix = "Leave ids, times and whatever else differs from run to run out of the snapshot."
+                raise _Broken("Two creates give different snapshots.", fix, updated - fresh, fresh - updated)
             if fresh != updated:
                 raise _Broken(
                     "The update ends with other objects than a create.", fix, updated - fresh, fresh - updated
                 )
+        if self.findings and index == 0:
+            raise _Enough
 
     def _stranger(self, case: str) -> None:
         with self._case(case) as harness:

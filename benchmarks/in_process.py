@@ -36,7 +36,7 @@ def durable() -> Iterator[Row]:
 def growth() -> Iterator[Row]:
     """Without the engine, whose start-up would flatter the ratio."""
     with tempfile.TemporaryDirectory() as folder:
-        ours, theirs = medians(5, lambda: _create(folder, 10_000), lambda: _create(folder, 1_000))
+        ours, theirs = medians(3, lambda: _create(folder, 10_000), lambda: _create(folder, 1_000))
     yield Row("10,000 steps: create, in process", "1,000 steps", ours, theirs, "s", 12)
 
 

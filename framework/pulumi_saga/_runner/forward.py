@@ -62,12 +62,7 @@ class Forward:
     def clean_up(self) -> None:
         """Remove what was not named, last first."""
         unclaimed = self._sparing_adopted(self.claims.unclaimed())
-        takes_along = {
-            record.id
-            for record in unclaimed
-            if record.retain
-            or (not record.borrowed and (isinstance(s := step_of(record), Draft) or s.supports("undo")))
-        }
+        takes_along = {record.id for record in unclaimed if _takes_children_along(record)}
         going = [r for r in reversed(unclaimed) if not any(a.id in takes_along for a in self.ledger.ancestors(r))]
         if any(step_of(record).supports("undo") for record in going):
             self._before_change()
@@ -111,9 +106,8 @@ class Forward:
 
     def _has_moved(self, named: Named) -> bool:
         """A step within a replaced parent is done again, unless its name finds the very object that it has."""
-        if not (named.wanted.within and named.step.identity and named.step.supports("find")) or self.claims.match(
-            named
-        ):
+        can_tell = named.wanted.within and named.step.identity and named.step.supports("find")
+        if not can_tell or self.claims.match(named):
             return False
         found: list[Found[Any] | None] = []
         if record := self.claims.match(named, any_parent=True):
@@ -203,6 +197,12 @@ class Forward:
             self.ledger.drop(record)
         elif settled := self.remote.settle(record.id):
             self.remote.remove(settled)
+
+
+def _takes_children_along(record: Record) -> bool:
+    """Whether what is within it needs no call of its own, because it stays or goes with this record's object."""
+    step = step_of(record)
+    return record.retain or (not record.borrowed and (isinstance(step, Draft) or step.supports("undo")))
 
 
 class Staging(Forward):

@@ -28,11 +28,13 @@ class Rule(NamedTuple):
     next: str
     only_existing: bool = False
     """It holds only for the update or removal of something that the state already lists."""
+    next_if_importable: str | None = None
 
 
 def _status(code: str, reason: str) -> str:
     """An HTTP status as the common clients word it. A bare number could be a port, a line or part of an id."""
-    return rf"(?i:\b{code}:? \(?(?:{reason})\b|\b(?:status ?_?(?:code)?|HTTP(?: Error)?|Error|RESPONSE)[ :=]+{code}\b)"
+    label = "status ?_?(?:code)?|HTTP(?: Error)?|Error|RESPONSE|answered"
+    return rf"(?i:\b{code}:? \(?(?:{reason})\b|\b(?:{label})[ :=]+{code}\b)"
 
 
 # EC2's `InvalidSubnetID.NotFound` and its like are left out: they are as often about an argument as about the object.
@@ -42,6 +44,7 @@ _NOT_FOUND = (
     r"\bNoSuch[A-Z]\w+",
     r'\w "[^"\s]+" not found',
 )
+_NO_BUCKET_OR_QUEUE = r"The (?:bucket|queue) \S+ does not exist"
 _VERBOSE_LOG = "`pulumi up --logtostderr --logflow -v=9 2> pulumi.log`"
 
 # fmt: off
@@ -101,15 +104,31 @@ RULES = (
 
     # The providers that come with pulumi-saga.
     Rule("state", "The object was changed outside Pulumi",
-         (r"(?:has been deleted|was removed outside Pulumi|was deleted[\w ,]*)\. Run `pulumi refresh`",),
+         (r"(?:has been deleted|was removed outside Pulumi|was deleted[\w ,]*|is gone)\. Run `pulumi refresh`",
+          r"Someone else has changed or deleted"),
          "Run `pulumi refresh`, then `pulumi up`."),
     Rule("environment", "The credentials are for another account or other objects",
          (r"API token is limited to \w+ services", r"cannot be read: the API token",
           r"The credentials are for account", r"AWS settings now lead to account"),
          "Use the credentials that this resource belongs to, then run `pulumi up`."),
-    Rule("program", "An argument must be set for this",
-         (r"Set force_destroy=True", r"pass versionless_domains instead"),
-         "Set it as the message says."),
+    Rule("program", "The state does not allow this delete",
+         (r"Set force_destroy=True",),
+         "Set it and run `pulumi up` first: a delete goes by the arguments in the state, not those in the program."),
+    Rule("program", "An argument must be set or changed for this",
+         (r"pass versionless_domains instead", r"Give on_update, set repeatable", r"Choose another prefix or suffix",
+          r"\. (?:Check|Set) (?:unwrap|id_field|shown_once|on_read|on_delete)\b", r"(?:Set|with) search\.items",
+          r"Check the paging options of search"),
+         "Do that as the message says, then run `pulumi up`."),
+    Rule("state", "A deleted secret still holds the name",
+         (r"keeps its name until its recovery window ends",),
+         "Choose another name, or free this one as the message says, then run `pulumi up`."),
+    Rule("unknown", "GitHub answers alike for a wrong name and for a token with no access",
+         (r"GitHub answered 404",),
+         "Check the spelling of the repository and the environment. If it is right, give the token access to them."),
+    Rule("unknown", "The API has nothing at that path, or hides it from these credentials",
+         (r"(?<=\S) answered 404(?=: )",),
+         "Check the connection's url and the step's path. If they are right, the object or its parent is gone: "
+         "run `pulumi refresh`."),
     Rule("unknown", "The change went live, and the site did not answer as expected",
          (r"The smoke test failed",),
          "The reason is in the site's reply, and in the logs of the service and its origin."),
@@ -157,6 +176,7 @@ RULES = (
          "Run `gcloud auth application-default login`, then `pulumi up`."),
     Rule("environment", "The credentials were rejected",
          (_status("401", "Unauthorized|Client Error|Bad credentials"), r"Invalid credentials configured",
+          r"\binvalid_client\b",
           r"\b(?:UNAUTHENTICATED|AuthenticationFailed)\b", r"password authentication failed",
           r"the server has asked for the client to provide credentials"),
          "Renew the token or password that this provider uses, then run `pulumi up`."),
@@ -172,7 +192,9 @@ RULES = (
     Rule("state", "The object exists, but not in the state",
          (r"(?i:already exists)", r"\b\w{0,40}[aA]lreadyExists\w*", r"\bALREADY_EXISTS\b",
           r"\bBucketAlreadyOwnedByYou\b", r"\bInvalid\w+\.Duplicate\b", r"cannot re-use a name that is still in use"),
-         "If it should belong to this stack, `pulumi import` it. If not, remove it or choose another name."),
+         "Remove it, choose another name or, where the resource offers that, adopt it.",
+         next_if_importable="If it should belong to this stack, `pulumi import` it. If not, remove it or choose "
+                            "another name."),
     Rule("state", "Another tool manages the same fields",
          (r"Apply failed with \d+ conflicts?",),
          "Leave those fields to it with `ignore_changes`, or take them with the `pulumi.com/patchForce` annotation."),
@@ -189,9 +211,12 @@ RULES = (
          (r"\b(?:DependencyViolation|BucketNotEmpty|DeleteConflict|InUseSubnetCannotBeDeleted)\b",
           r"\bresourceInUseByAnotherResource\b"),
          "Remove what uses it and run the command again, or keep the object with `pulumi state delete <urn>`."),
-    Rule("state", "The state lists an object that is gone", _NOT_FOUND,
+    Rule("state", "The state lists an object that is gone", (*_NOT_FOUND, _NO_BUCKET_OR_QUEUE),
          "Run `pulumi refresh`, then `pulumi up`. If the state still lists it, `pulumi state delete <urn>`.",
          only_existing=True),
+    Rule("program", "An argument names something that does not exist",
+         (_NO_BUCKET_OR_QUEUE,),
+         "Correct the name, or make that first. If it is this stack's and was deleted, run `pulumi refresh`."),
 
     # The network and the service.
     Rule("unknown", "A plugin stopped without saying why",
@@ -223,11 +248,14 @@ RULES = (
     Rule("program", "The arguments are not valid",
          (r"has a problem: ", r"\bValidation(?:Error|Exception)\b", r"\bParamValidationError\b",
           r"\bINVALID_ARGUMENT\b", r"\bInvalidParameter\w*", r"\bMalformedPolicy\w*", r"\bInvalidBucketName\b",
-          r"is invalid: \S+: "),
+          r"is invalid: \S+: ", r"\bReservedName\b"),
          "Correct the arguments, then run `pulumi preview`."),
     Rule("program", "The API refused the request as invalid",
-         (r"(?i:\b400:? Bad Request|\b422:? (?:Unprocessable|Validation Failed))",),
+         (r"(?i:\b400:? Bad Request|\b422:? (?:Unprocessable|Validation Failed))", r"\banswered (?:400|422)\b"),
          "Correct the argument that the message names, then run `pulumi up`."),
+    Rule("program", "The API does not take that method at that path",
+         (_status("405", "Method Not Allowed"),),
+         "Correct the method or the path, as with a RestObject's on_update, then run `pulumi up`."),
 
     # Messages too thin to act on.
     Rule("unknown", "The workload did not become ready, and the reason is in the cluster",
@@ -272,10 +300,11 @@ END_LENGTH = 50_000  # of a longer text, only this much of each end is searched
 _FRAMES = re.compile(r'^([ |]*)File "[^\n]*(?:\n\1  [^\n]*)*|^[ \t]+at \S[^\n]*', re.MULTILINE)
 
 
-def diagnose(text: str, *, existing: bool = False) -> Diagnosis:
+def diagnose(text: str, *, existing: bool = False, importable: bool = False) -> Diagnosis:
     """Says where the fix for an error belongs, given its message, its `Type: message` lines or its whole traceback.
 
-    `existing` says that the failed call was to update or remove something that the state lists.
+    `existing` says that the failed call was to update or remove something that the state lists. `importable`
+    says that `pulumi import` can take the resource, which it cannot for a dynamic one.
     """
     text = _FRAMES.sub("", text)
     if len(text) > 2 * END_LENGTH:
@@ -285,5 +314,6 @@ def diagnose(text: str, *, existing: bool = False) -> Diagnosis:
             continue
         for sign in rule.signs:
             if found := re.search(sign, text):
-                return Diagnosis(rule.cause, f'{rule.meaning} ("{found[0].strip(": ")}").', rule.next)
+                advice = (importable and rule.next_if_importable) or rule.next
+                return Diagnosis(rule.cause, f'{rule.meaning} ("{found[0].strip(": ")}").', advice)
     return UNKNOWN

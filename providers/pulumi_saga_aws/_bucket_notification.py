@@ -23,7 +23,8 @@ class BucketNotificationArgs(Args):
     kms_master_key_id: Arg[str | None] = arg(default=None)
     redrive_policy: Arg[dict[str, Any] | str | None] = arg(default=None)
     tags: MapArg[str] = arg(default={})
-    adopt_queue: Arg[bool] = arg(default=False)
+    adopt: Arg[bool] = arg(default=False)
+    """Take over a queue of this name, and its statement for this bucket."""
     retain_queue: Arg[bool] = arg(default=False)
     aws: Arg[Aws] = arg(default=Aws())
 
@@ -48,7 +49,7 @@ class BucketNotification(Composite[BucketNotificationArgs], module="aws"):
             redrive_policy=args.redrive_policy,
             tags=args.tags,
         )
-        queue = saga.step("queue", wanted, adopt=args.adopt_queue, retain=args.retain_queue)
+        queue = saga.step("queue", wanted, adopt=args.adopt, retain=args.retain_queue)
         # `+`, unlike an f-string, works on values that a preview does not know yet.
         statement = {
             "Effect": "Allow",
@@ -62,7 +63,7 @@ class BucketNotification(Composite[BucketNotificationArgs], module="aws"):
         }
         # One statement a bucket, so that the old bucket can send until its entry is removed.
         allow = SqsQueueStatement(queue_url=queue.id, sid="pulumi-saga-" + args.bucket, statement=statement)
-        saga.step("policy", allow, within="queue", adopt=args.adopt_queue)
+        saga.step("policy", allow, within="queue", adopt=args.adopt)
         send = S3QueueNotification(
             bucket=args.bucket, queue_arn=queue.arn, events=args.events, prefix=args.prefix, suffix=args.suffix
         )

@@ -136,15 +136,8 @@ class AwsCall(AwsStep[CallResult]):
             raise ProgramError("exists_codes cannot go with id_path, a lookup or an update. Use a lookup and adopt.")
         if both := self.outputs.keys() & self.secret_outputs.keys():
             raise ProgramError(f"{both.pop()} is in both outputs and secret_outputs.")
-        if self.id_path:
-            operations.check_path(self.id_path, operations.operation(create).output_shape)
-        only_reply = None if self.lookup or self.on_update else operations.operation(create).output_shape
-        for path in (*self.outputs.values(), *self.secret_outputs.values()):
-            operations.check_path(path, only_reply)
+        self._check_paths()
         if self.lookup:
-            operations.check_path(self.lookup.select, operations.operation(self.lookup.call).output_shape)
-            for path in filter(None, (self.lookup.mark_path, *self.lookup.drift.values())):
-                operations.check_path(path)
             for name in self.lookup.drift:
                 given = (self._update or create).parameters
                 if name not in given or any(references(given[name])):
@@ -190,6 +183,7 @@ class AwsCall(AwsStep[CallResult]):
             (lambda: replies.append(self._send(ctx, update, made))) if update else None,
             (lambda: replies.append(self._see(ctx, made))) if stale and self.lookup else None,
         )
+        self._warn_if_left_behind(ctx, old, made)
         updated = self._with(made, None, forget=stale)
         for reply in replies:
             updated = self._with(updated, reply)
@@ -246,6 +240,29 @@ class AwsCall(AwsStep[CallResult]):
             if "Error" in (error.last_response or {}):
                 raise ClientError(error.last_response, model.name) from error
             raise RefusedError(str(error)) from error
+
+    def _check_paths(self) -> None:
+        replies = [operations.operation(call).output_shape for call in (self._create, self.on_update) if call]
+        if self.id_path:
+            operations.check_path(self.id_path, replies[0])
+        if lookup := self.lookup:
+            replies.append(operations.check_path(lookup.select, operations.operation(lookup.call).output_shape))
+            for path in filter(None, (lookup.mark_path, *lookup.drift.values())):
+                operations.check_path(path, replies[-1])
+        for path in (*self.outputs.values(), *self.secret_outputs.values()):
+            operations.check_path(path, *replies)
+
+    def _warn_if_left_behind(self, ctx: Context, old: Self, made: CallResult) -> None:
+        """No refusal, since some deletes must repeat what the update sent, as for a DNS record's value."""
+        if not (old.on_delete and self.on_delete):
+            return
+        before, now = (operations.filled(c.parameters, _referents(made).get) for c in (old.on_delete, self.on_delete))
+        # Flags and numbers, such as a recovery window, name nothing.
+        if any(value != now.get(key) and not isinstance(value, int | float) for key, value in before.items()):
+            ctx.log.warn(
+                f"on_delete no longer names what it did. If that was another object, it is left behind: remove it with "
+                f"{old.on_delete.action} {before}. To have the old object deleted, change `name` too."
+            )
 
     def _calls(self) -> list[tuple[str, Call, Any]]:
         calls = {name: getattr(self, name) for name in ("on_create", "on_update", "on_delete")}

@@ -10,6 +10,8 @@ from typing import Any, ClassVar
 from pulumi_saga import Arg, Args, MapArg, ProgramError, arg
 from pulumi_saga_aws._client import loader, service_model
 
+ANY_SHAPE = object()
+
 _REF = "$ref:saga"
 _MAX_STREAM = 16 * 2**20
 
@@ -128,20 +130,39 @@ def check_parameters(call: Call, model: Any) -> None:
         raise ProgramError(f"{model.name}: {'; '.join(problems)}")
 
 
-def check_path(path: str, reply: Any = None) -> None:
-    """Refuse bad JMESPath and, given the shape of the reply, a plain dotted path that leads nowhere in it."""
+def check_path(path: str, *replies: Any) -> Any:
+    """Refuse bad JMESPath, and names that lead nowhere in any of these shapes of reply. Returns the shape selected.
+
+    Only names, indexes, filters and `||` are followed. Anything else selects `ANY_SHAPE`.
+    """
     import jmespath
 
     try:
         jmespath.compile(path)
     except jmespath.exceptions.JMESPathError as error:
         raise ProgramError(f"{path!r} is not JMESPath: {error}") from None
-    for name in path.split(".") if re.fullmatch(r"\w+(\.\w+)*", path) else ():
-        if getattr(reply, "type_name", None) != "structure" or reply.is_document_type:
-            return
-        if name not in reply.members:
-            raise ProgramError(f"The reply has no {path}. In place of {name} it has {', '.join(reply.members)}.")
-        reply = reply.members[name]
+    choices = re.sub(r"\[(?:[-\d*:]*|\?[^\[\]]*)\]", "", path).split("||")
+    if not all(re.fullmatch(r"[\w\s.@|]*" if len(choices) == 1 else r"[\w\s.@]*", choice) for choice in choices):
+        return ANY_SHAPE
+    for choice in choices:
+        shapes = list(replies)
+        for name in re.findall(r"\w+", choice):
+            known = list(map(_members, shapes))
+            shapes = [ANY_SHAPE if one is None else one[name] for one in known if one is None or name in one]
+            if not shapes:
+                there = ", ".join(dict.fromkeys(member for one in known for member in one or ())) or "nothing"
+                raise ProgramError(f"The reply has no {path}. In place of {name} it has {there}.")
+    return shapes[0] if len(choices) == len(shapes) == 1 else ANY_SHAPE
+
+
+def _members(shape: Any) -> dict[str, Any] | None:
+    """Of a structure, or of a list's items. `None` where botocore's model does not say."""
+    if shape is None:  # an operation with no reply
+        return {}
+    kind = getattr(shape, "type_name", None)
+    if kind == "list":
+        return _members(shape.member)
+    return shape.members if kind == "structure" and not shape.is_document_type else None
 
 
 def search(path: str, reply: object) -> Any:

@@ -4,12 +4,13 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any, Self
 
-from pulumi_saga import Context, ProgramError, RefusedError, Secret, TransientError
+from pulumi_saga import Context, ProgramError, RefusedError, Secret
 from pulumi_saga_aws._step import AwsObject, has_code, unless
 from pulumi_saga_aws._tags import TaggedStep, Tags, as_dict, as_list
 
 _GONE = ("ResourceNotFoundException",)
 _MAX_VALUE = 65_536
+_PAUSES_UNTIL_FREE = (1, 2, 4, 8)  # even a forced delete takes a moment to free the name
 
 
 class SecretsManagerSecret(TaggedStep):
@@ -38,25 +39,34 @@ class SecretsManagerSecret(TaggedStep):
             raise ProgramError("recovery_window_days is 7 to 30, or 0 to delete at once.")
 
     def do(self, ctx: Context) -> AwsObject:
-        api = self._api(ctx)
-        try:
-            reply = api.create_secret(
-                Name=self.name,
-                SecretString=self.value,
-                Description=self.description,
-                ClientRequestToken=ctx.idempotency_key,
-                Tags=as_list(self._first_tags(ctx)),
-                **{"KmsKeyId": self.kms_key_id} if self.kms_key_id else {},
-            )
-        except Exception as error:
-            if has_code(error, "InvalidRequestException", "ResourceExistsException") and not self._describe(api):
-                # Even a forced delete takes a moment to free the name.
-                raise TransientError(
-                    f"{error} If {self.name} is waiting to be deleted, choose another name, or free this one with `aws "
-                    f"secretsmanager delete-secret --force-delete-without-recovery --secret-id {self.name}`."
-                ) from error
-            raise
-        return self._object(ctx, reply["ARN"])
+        api, pauses = self._api(ctx), iter(_PAUSES_UNTIL_FREE)
+        while True:
+            try:
+                return self._object(ctx, self._create(ctx, api))
+            except Exception as error:
+                if not has_code(error, "InvalidRequestException", "ResourceExistsException") or self._describe(api):
+                    raise
+                if pause := next(pauses, None):
+                    ctx.sleep(pause)
+                elif (unless(_GONE, api.describe_secret, SecretId=self.name) or {}).get("DeletedDate"):
+                    raise RefusedError(
+                        f"The deleted secret {self.name} keeps its name until its recovery window ends. Choose another "
+                        "name or, if its value is not needed, free this one with `aws secretsmanager delete-secret "
+                        f"--force-delete-without-recovery --secret-id {self.name}`."
+                    ) from error
+                else:
+                    raise
+
+    def _create(self, ctx: Context, api: Any) -> str:
+        reply = api.create_secret(
+            Name=self.name,
+            SecretString=self.value,
+            Description=self.description,
+            ClientRequestToken=ctx.idempotency_key,
+            Tags=as_list(self._first_tags(ctx)),
+            **{"KmsKeyId": self.kms_key_id} if self.kms_key_id else {},
+        )
+        return str(reply["ARN"])
 
     def _object(self, ctx: Context, arn: str) -> AwsObject:
         return AwsObject(id=arn, arn=arn, mark=arn, **self._place(ctx))  # the ARN ends in six random characters

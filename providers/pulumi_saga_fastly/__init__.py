@@ -1,5 +1,8 @@
 """A Fastly service as one Pulumi resource that rolls back."""
 
+import typing
+
+from pulumi_saga_fastly import _unsupported
 from pulumi_saga_fastly._api import Fastly
 from pulumi_saga_fastly._args import (
     ServiceVclArgs,
@@ -29,3 +32,6 @@ __all__ = [
     "ServiceVclSmokeTestArgs",
     "ServiceVclSnippetArgs",
 ]
+
+if not typing.TYPE_CHECKING:  # a type checker would take any name for one of ours
+    __getattr__ = _unsupported.missing_attribute

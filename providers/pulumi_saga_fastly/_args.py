@@ -3,6 +3,7 @@
 from pulumi_saga import Arg, Args, ListArg, MapArg, arg
 from pulumi_saga_fastly import _blocks
 from pulumi_saga_fastly._api import Fastly
+from pulumi_saga_fastly._unsupported import RefusesUnsupported
 
 
 class ServiceVclDomainArgs(Args):
@@ -66,7 +67,7 @@ class ServiceVclSmokeTestArgs(Args):
     interval: Arg[float] = arg(default=5.0)
 
 
-class ServiceVclArgs(Args):
+class ServiceVclArgs(Args, RefusesUnsupported):
     name: Arg[str | None] = arg(default=None)
     """By default the resource's name and a random suffix."""
     comment: Arg[str] = arg(default="Managed by Terraform")

@@ -104,7 +104,8 @@ class Protection(Step[None]):
         if not self.may_deactivate and (active := active_version(ctx, self.service)):
             raise RefusedError(
                 f"Version {active} of service {self.service} is active, so nothing was deleted. Set force_destroy=True "
-                "and run `pulumi up`, or deactivate the service in Fastly's console. Then destroy it again."
+                "and run `pulumi up` first: a delete goes by the arguments in the state, so editing the program is not "
+                "enough. Or deactivate the service in Fastly's console. Then destroy it again."
             )
 
 

@@ -12,12 +12,13 @@ from pulumi_saga_fastly._domains import VersionlessDomain
 from pulumi_saga_fastly._live import Activation, ActiveVersion, Comment, SnippetContent, SnippetIds
 from pulumi_saga_fastly._service import Protection, Service
 from pulumi_saga_fastly._smoke import SmokeTest
+from pulumi_saga_fastly._unsupported import RefusesUnsupported
 from pulumi_saga_fastly._version import Validation, Version
 
 C = TypeVar("C", bound=_children.Child)
 
 
-class ServiceVcl(Composite[ServiceVclArgs], module="fastly", name="ServiceVcl"):
+class ServiceVcl(Composite[ServiceVclArgs], RefusesUnsupported, module="fastly", name="ServiceVcl"):
     """A Fastly delivery service. A create that fails leaves nothing; an update that fails leaves the old version on.
 
     It takes the arguments of `pulumi_fastly.ServiceVcl`. The resource's `id` is the service's.

@@ -5,7 +5,7 @@ from typing import Any
 
 import pulumi
 
-from pulumi_saga import Arg, Composite, Context, ListArg, Probe, ProgramError, Saga, arg
+from pulumi_saga import Arg, Composite, Context, ListArg, Probe, ProgramError, Saga, Secret, arg
 from pulumi_saga_aws import AccessKeyWorks, IamAccessKey, IamUser, IamUserPolicy
 from pulumi_saga_github._actions import ActionsSecret
 from pulumi_saga_github._preflight import STAND_IN, Preflight
@@ -46,7 +46,8 @@ class DeliveredAccessKey(Composite[DeliveredAccessKeyArgs], module="github", nam
     """An IAM user whose access key is in Secrets Manager and in the Actions secrets of some repositories."""
 
     user_arn: pulumi.Output[str]
-    access_key_id: pulumi.Output[str]
+    access_key_id: pulumi.Output[Secret[str]]
+    """Secret because it is the value of an Actions secret."""
     secret_arn: pulumi.Output[str]
 
     @classmethod

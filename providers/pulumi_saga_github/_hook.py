@@ -39,8 +39,14 @@ class RepositoryWebhook(Step[Hook]):
     def validate(self) -> None:
         check_place(self.repository)
         check_url("url", self.url.strip())
-        if not self.events or not all(re.fullmatch(r"\*|[a-z0-9_]+", event) for event in self.events):
-            raise ProgramError(f"events is {self.events}. List at least one event, such as 'pull_request', or '*'.")
+        if not self.events:
+            raise ProgramError("events is empty. List at least one event, such as 'pull_request', or '*'.")
+        for event in self.events:
+            if not re.fullmatch(r"\*|[a-z0-9_]+", event):
+                raise ProgramError(
+                    f"{event!r} is not an event's name. Give one name an item, in lower case with underscores, "
+                    "such as 'pull_request', or '*'."
+                )
         if self.secret == "":
             raise ProgramError("The webhook's secret is empty. Give it one or, for unsigned deliveries, leave it out.")
 

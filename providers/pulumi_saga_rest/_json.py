@@ -61,6 +61,21 @@ def leaves(value: Mapping[str, Any]) -> Iterator[str]:
         yield from (f"{key}.{path}" for path in leaves(item)) if isinstance(item, dict) else [key]
 
 
+def wrapper_of(given: Mapping[str, Any], reply: Any, depth: int = 3) -> str | None:
+    """JMESPath to a part of the reply that holds one of the given fields, where the reply itself has none of them."""
+    if not depth or not isinstance(reply, dict) or not given.keys().isdisjoint(reply):
+        return None
+    for key, part in reply.items():
+        path = key if key.isascii() and key.isidentifier() else json.dumps(key)
+        if isinstance(part, list) and len(part) == 1:
+            path, part = f"{path}[0]", part[0]
+        if isinstance(part, dict) and any(as_text(part.get(name)) == as_text(given[name]) for name in given):
+            return path
+        if deeper := wrapper_of(given, part, depth - 1):
+            return f"{path}.{deeper}"
+    return None
+
+
 def nulls(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:
     """A null for each field that `new` has dropped, as in a JSON merge patch."""
     return {

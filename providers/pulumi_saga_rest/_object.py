@@ -20,7 +20,18 @@ from pulumi_saga import (
     mark_secret,
 )
 from pulumi_saga_rest._connection import Rest
-from pulumi_saga_rest._json import Comparison, as_text, at, check_expression, leaves, merged, nested, nulls, pick
+from pulumi_saga_rest._json import (
+    Comparison,
+    as_text,
+    at,
+    check_expression,
+    leaves,
+    merged,
+    nested,
+    nulls,
+    pick,
+    wrapper_of,
+)
 from pulumi_saga_rest._requests import Reply, check_headers, check_method, fill, is_segment, send
 from pulumi_saga_rest._search import Listing, RestSearch, check_search, walk
 
@@ -188,6 +199,8 @@ class RestObject(Step[RestResult]):
         try:
             if missing := [self.shown_once[name] for name, value in secrets.items() if value is None]:
                 raise RefusedError(f"The reply to the create has nothing at {missing[0]!r}. Check shown_once.")
+            if self.on_read and wrapper_of(self._compared, made):  # only a read shows what a refresh will see
+                self._refuse_if_wrapped(self._once_readable(ctx, result.id))
             return self._with_outputs(ctx, result, made)
         except (RefusedError, TransientError, UncertainError) as error:
             removed = False
@@ -247,6 +260,12 @@ class RestObject(Step[RestResult]):
         live = self._live(ctx, result.id, fresh=(RestObject, "wrote") in ctx.cache)
         if live is None:
             return None
+        self._refuse_if_wrapped(live)
+        if live and self._compared and self.data.keys().isdisjoint(live):
+            ctx.log.warn(
+                f"The API shows none of the fields in the data of {self._address}. If that is not drift, set unwrap "
+                "to where they are, or list them in ignore."
+            )
         if ctx.adopting and self.secret_data:
             ctx.log.warn(
                 f"The secret_data of {self._address} cannot be read back. It is sent with the first change to the "
@@ -267,6 +286,11 @@ class RestObject(Step[RestResult]):
     @property
     def _body(self) -> dict[str, Any]:
         return merged(self.data, self.secret_data)
+
+    @property
+    def _compared(self) -> dict[str, Any]:
+        """The fields that a read should show. Servers may leave out those that are empty."""
+        return {key: value for key, value in self.data.items() if value and {key, "*"}.isdisjoint(self.ignore)}
 
     @property
     def _searches(self) -> bool:
@@ -294,6 +318,12 @@ class RestObject(Step[RestResult]):
             raise ProgramError("recreate and shown_once may have to delete the object, so they need on_delete.")
         if not all(300 <= status < 600 for status in (*self.gone_statuses, *self.busy_statuses)):
             raise ProgramError("gone_statuses and busy_statuses take statuses from 300 to 599.")
+
+    def _refuse_if_wrapped(self, live: dict[str, Any]) -> None:
+        if self.data.keys().isdisjoint(live) and (path := wrapper_of(self._compared, live)):
+            whole = path if self.unwrap == "@" else f"{self.unwrap}.{path}"
+            remedy = f"Set unwrap={whole!r}" if self.on_read else f"Set search.items to select each item's {path}"
+            raise RefusedError(f"None of the fields in data is in the API's reply, which has them in {path}. {remedy}.")
 
     def _values(self, id: str | int | None) -> dict[str, str | int]:
         return self.params if id is None else {**self.params, "id": id}
@@ -382,7 +412,8 @@ class RestObject(Step[RestResult]):
             return None
         live = {} if reply.body is None else pick(self.unwrap, reply.body)
         if not isinstance(live, dict):
-            raise RefusedError(f"{self.unwrap!r} is not an object in the reply from {path}. Check unwrap and on_read.")
+            problem = "is not a JSON object" if self.unwrap == "@" else f"has no object at {self.unwrap!r}"
+            raise RefusedError(f"The reply from {path} {problem}. Check unwrap and on_read.")
         return live
 
     def _matches(self, ctx: Context) -> list[Any]:

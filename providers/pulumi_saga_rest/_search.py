@@ -82,9 +82,7 @@ def walk(search: RestSearch, path: str, fetch: Callable[[str, Any, bool], Reply 
         if items is None and search.items == "@":
             items = []  # a 204, or Go's null for an empty list
         if not isinstance(items, list):
-            raise RefusedError(
-                f"{search.items!r} is not a list in the reply from {path}. Set search.items to the list."
-            )
+            raise _no_list(search, path, reply.body)
         following = pick(search.next, reply.body) if search.next else reply.next_link
         if (digest := hash(as_text([items, None if counter else following]))) in seen:
             raise RefusedError(f"{path} sent the same page twice. Check the paging options of search.")
@@ -100,6 +98,16 @@ def walk(search: RestSearch, path: str, fetch: Callable[[str, Any, bool], Reply 
         else:
             url = str(reply.url.join(as_text(following)))
     raise RefusedError(f"{path} has over {MAX_PAGES:,} pages. Narrow the list with a query in search.path.")
+
+
+def _no_list(search: RestSearch, path: str, body: Any) -> RefusedError:
+    problem = "is not a list" if search.items == "@" else f"has no list at {search.items!r}"
+    lists = [key for key, value in body.items() if isinstance(value, list)] if isinstance(body, dict) else []
+    example = f", as in search=RestSearch(items={lists[0]!r})" if lists else ""
+    return RefusedError(
+        f"The reply from {path} {problem}. Set search.items to where the list is{example}. "
+        "If single objects are wrapped too, set unwrap."
+    )
 
 
 def _positioned(url: str, data: dict[str, Any] | None, position: Mapping[str, Any]) -> tuple[str, Any]:

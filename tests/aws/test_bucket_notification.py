@@ -194,7 +194,7 @@ def test_a_retained_queue_can_be_adopted(moto, images):
     assert (configuration(moto), list(queues(moto))) == (THEIRS, ["images"])
     with pytest.raises(OperationError, match="already exists"):
         images.up(ARGS)
-    images.up({**ARGS, "adopt_queue": True})
+    images.up({**ARGS, "adopt": True})
     images.destroy()
     assert (configuration(moto), queues(moto)) == (THEIRS, {})
 

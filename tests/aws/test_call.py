@@ -264,6 +264,40 @@ def test_a_region_of_its_own_and_an_output_in_a_parameter(moto, resource):
     assert moto.client("sns", "eu-west-1").list_topics()["Topics"] == []
 
 
+def parameter(name):
+    return {
+        "name": "fixed",
+        "on_update": call("ssm", "put_parameter", Name=name, Value="ours", Type="String", Overwrite=True),
+        "on_delete": call("ssm", "delete_parameter", Name=name),
+    }
+
+
+def test_an_object_that_the_delete_no_longer_names_is_warned_of(moto, resource):
+    resource.up(parameter("fixed"))
+    resource.up(parameter(Call.ID))
+    assert "left behind" not in str(resource.messages)
+    resource.up(parameter("other"))
+    assert "left behind: remove it with delete_parameter {'Name': 'fixed'}" in "".join(resource.messages)
+
+
+@pytest.mark.parametrize(
+    ("select", "right", "wrong"),
+    [
+        (None, "Version", "Verison"),
+        (None, "Tier || Version", "Tier || Verison"),
+        ("@", "Parameters[0].ARN", "Parameters[0].Arn"),
+        ("Parameters[?Name == 'a'] | [0]", "ARN", "Arn"),
+        ("Parameters[0].{Mine: ARN}", "Mine", None),
+    ],
+)
+def test_outputs_are_checked_against_every_reply(moto, resource, select, right, wrong):
+    args = parameter("a") | {"lookup": select and Lookup(call=call("ssm", "describe_parameters"), select=select)}
+    resource.preview(**args, outputs={"it": right})
+    for field in ("outputs", "secret_outputs") if wrong else ():
+        with pytest.raises(OperationError, match="The reply has no"):
+            resource.preview(args | {field: {"it": wrong}})
+
+
 def test_iam_actions():
     assert AwsCall(**role()).iam_actions == ["iam:CreateRole", "iam:DeleteRole", "iam:GetRole", "iam:UpdateRole"]
 
@@ -282,6 +316,7 @@ def test_iam_actions():
         ({"on_delete": call("sns", "delete_topic", TopicArn=Call.output("arn"))}, "refers to the output.arn"),
         ({"id_path": "Arn"}, "In place of Arn it has TopicArn"),
         ({"outputs": {"arn": "TopicArn["}}, "not JMESPath"),
+        ({"lookup": Lookup(call=call("sns", "list_topics"), mark_path="Tags")}, "In place of Tags it has Topics"),
         ({"waiter": call("sns", "topic_exists")}, "sns has no waiter"),
         ({"exists_codes": ["Exists"]}, "exists_codes cannot go with"),
     ],

@@ -413,8 +413,15 @@ def test_a_secret_is_recoverable_after_a_delete_but_not_after_a_rollback(moto, h
     moto.drop_reply("DeleteSecret")
     harness.destroy()
     assert "DeletedDate" in moto.client("secretsmanager").describe_secret(SecretId="app/key")
-    with pytest.raises(OperationError, match="force-delete-without-recovery"):
+    with pytest.raises(OperationError, match=r"RefusedError: The deleted secret .* --force-delete-without") as failure:
         harness.up(steps=steps)
+    assert "A deleted secret still holds the name" in str(failure.value)
+
+
+def test_the_name_of_a_secret_that_was_deleted_by_force_is_waited_for(moto, harness):
+    moto.fail("CreateSecret", "InvalidRequestException", times=3)
+    harness.up(steps=[step(SecretsManagerSecret, name="app/key", value="first value")])
+    assert moto.client("secretsmanager").get_secret_value(SecretId="app/key")["SecretString"] == "first value"
 
 
 def test_a_resent_update_keeps_the_previous_version_of_a_secret(moto, harness):

@@ -8,7 +8,7 @@ import pytest
 from rich.console import Console
 
 from cloud_events import SECRET, answer, as_log, begun, done, failed, invoke, log, run, urn
-from pulumi_saga._explain import events, render
+from pulumi_saga._explain import events, failures, render
 from pulumi_saga._explain.answer import Explanation, Operation
 
 EXITED = log("an unhandled error occurred: Program exited with non-zero exit code: 1")
@@ -174,3 +174,14 @@ def test_markdown_keeps_users_text_as_text():
     assert "### \\<b\\>@<!-- -->team\\_\\* (aws" in text
     assert "````text\na\n```\n# b\n````" in text
     assert '- **Inputs:** `` + k: "`x`" ``' in text
+
+
+@pytest.mark.parametrize("kind", ["aws:s3/bucket:Bucket", "pulumi-python:dynamic:Resource", "pulumi-nodejs:dynamic:R"])
+def test_import_is_advised_only_for_what_can_be_imported(kind):
+    advice = failures.logged(f"urn:pulumi:dev::project::{kind}::a", "it already exists").next
+    assert ("pulumi import" in advice) == kind.startswith("aws")
+
+
+def test_a_destroy_that_needs_an_up_first_is_sent_there():
+    (failure,) = answer(run(*failed("delete", "a", "Set force_destroy=True")))["failures"]
+    assert "`pulumi up` first" in failure["next"]

@@ -21,9 +21,16 @@ CASES = {
         ("StateError: The ledger is damaged (KeyError).", "stack export"),
         ("RefusedError: Service x1 has been deleted. Run `pulumi refresh`, then `pulumi up`.", "pulumi refresh"),
         ("DoubtError: it may exist", "adopt"),
+        ("RefusedError: The deleted secret a keeps its name until its recovery window ends.\nalready exists", "free"),
+        ("RefusedError: Someone else has changed or deleted www. Run `pulumi refresh`.", "pulumi refresh"),
     ],
     "program": [
         ("RefusedError: Version 2 of service x1 is active, so nothing was deleted. Set force_destroy=True", "Set it"),
+        ("RefusedError: The bucket nobucket does not exist.", "Correct the name"),
+        ("RefusedError: The parameters of /x differ. Give on_update, set repeatable if", "as the message says"),
+        ('RefusedError: PUT http://127.0.0.1/things/1 answered 405: {"error": "no"}', "method"),
+        ('RefusedError: PUT http://127.0.0.1/things/1 answered 422: {"error": "too big"}', "argument"),
+        ('ReservedName: unacceptable schema name "pg_reports"', "arguments"),
         ("ProgramError: colour: FilesArgs has no such field", "as the message says"),
         ("Duplicate resource URN 'urn:pulumi:dev::shop::a:b:C::db'; try giving it a unique name", "another name"),
         ("inputs to import do not match the existing resource", "--diff"),
@@ -74,6 +81,9 @@ CASES = {
         ("ConnectError: [Errno 111] Connection refused", "network"),
         ("TypeError: fetch failed", "network"),
         ("Server error '503 Service Unavailable' for url", "status page"),
+        ('RefusedError: PUT http://127.0.0.1/things/1 answered 401: {"error": "bad token"}', "token"),
+        ('No OAuth token: POST http://127.0.0.1/token answered 400: {"error": "invalid_client"}', "token"),
+        ("RefusedError: GitHub answered 401 to GET /repos/acme/site/hooks: Bad credentials", "token"),
         ("KeyError: 'DEPLOY_TOKEN'", "Set it"),
     ],
     "unknown": [
@@ -83,6 +93,8 @@ CASES = {
         ('"shop/web" failed to fully initialize or become live', "kubectl logs"),
         ("waiting for ECS Service (web): timeout while waiting for state to become 'stable'", "own events"),
         ("Client error '404 Not Found' for url", "names and ids"),
+        ("NotFoundError: GitHub answered 404 to GET /repos/acme/sit/hooks: Not Found", "spelling"),
+        ('RefusedError: POST http://127.0.0.1/v2/things answered 404: {"error": "no route"}', "step's path"),
         ('exit status 2: running "./migrate.sh"', "by hand"),
         ("failed with an unhandled exception:\nException: invoke of aws:ec2/getAmi:getAmi failed: none", "looks up"),
         ("an unhandled error occurred: Program exited with non-zero exit code: -1", "memory"),
@@ -93,7 +105,7 @@ ALL = [(text, cause, advice) for cause, cases in CASES.items() for text, advice 
 
 @pytest.mark.parametrize(("text", "cause", "advice"), ALL)
 def test_a_message_gets_its_cause_and_advice(text, cause, advice):
-    found = diagnose(text)
+    found = diagnose(text, importable=True)
     assert found.cause == cause
     assert advice in found.next
     assert found.evidence.partition('("')[2].removesuffix('").') in text
@@ -131,3 +143,10 @@ def test_not_found_blames_the_state_only_for_an_object_that_the_state_lists():
 def test_a_very_long_message_is_judged_by_its_ends():
     filler = "a line of a build's output\n" * 20_000
     assert diagnose(f"{filler}AccessDenied").cause == diagnose(f"AccessDenied\n{filler}").cause == "environment"
+
+
+@pytest.mark.parametrize(
+    "text", ["GitHub answered 404 to PUT /repos/a/b: Not Found", "PUT http://127.0.0.1/a/1 answered 404: Not Found"]
+)
+def test_a_404_that_may_be_a_wrong_path_or_no_access_does_not_blame_the_state(text):
+    assert diagnose(text, existing=True).cause == "unknown"

@@ -46,3 +46,9 @@ def test_a_failure_outside_any_step():
 
 def test_other_text_is_no_report():
     assert reported(urn("a"), "Preview failed: Error: no\n\nTry again.") is None
+
+
+def test_a_composite_is_never_sent_to_import():
+    report, failure = read_back("create", ("create", "a", RefusedError("it already exists")))
+    assert failure.cause == "state"
+    assert "pulumi import" not in report.text + failure.next

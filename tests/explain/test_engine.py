@@ -109,6 +109,8 @@ def test_a_program_exception_and_wrong_arguments(project):
     operation, failures = explained()
     assert part(operation, "stack", "result") == ("organization/project/dev", "failed")
     assert part(failures[""], "message", "cause") == ("The error's text was not recorded.", "unknown")
+    (note,) = operation["notes"]  # and no count of changes, since only the stack's own resource was made
+    assert "stopped at its preview" in note
     assert "pulumi up --event-log events.json" in failures[""]["next"]
     assert "does not number its operations" in invoke("1", ok=False)
 
@@ -124,7 +126,9 @@ def test_a_program_exception_and_wrong_arguments(project):
 def test_a_401_and_a_rolled_back_composite_at_once(project):
     program(project, 'Plain("old", "fine")')
     project.up()
-    assert invoke().startswith("Update of organization/project/dev succeeded")
+    assert (text := invoke()).startswith("Update of organization/project/dev succeeded")
+    assert "changes: create 1." in text
+    assert "stopped at its preview" in text
 
     program(
         project,
@@ -150,6 +154,7 @@ def test_a_401_and_a_rolled_back_composite_at_once(project):
 
     operation, failures = explained()
     assert failures == {"site": site | {"inputs": []}}
+    assert "stopped at its preview" in operation["notes"][0]
     assert "any other error was not recorded" in operation["notes"][-1]
 
 

@@ -72,3 +72,10 @@ def test_a_node_stack_is_read_from_the_top():
     )
     assert Sources(Path("/app"), {}).raised_at(text) == "web.ts:8"
     assert "node" not in without_library_frames(text)
+
+
+def test_our_providers_frames_go_even_where_the_user_has_none():
+    ours = '  File "/src/providers/pulumi_saga_aws/_s3.py", line 35, in do\n    raise E\n'
+    assert (
+        without_library_frames(f"It failed\n\nTraceback (most recent call last):\n{ours}E: no") == "It failed\n\nE: no"
+    )

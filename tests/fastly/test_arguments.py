@@ -7,6 +7,7 @@ import pytest
 
 import pulumi_saga_fastly as saga_fastly
 from fastly_programs import HOST, S3_SECRET, backend, basic, everything, fails, serving, snippet
+from pulumi_saga import ProgramError
 
 LOGS = {"name": "logs", "bucket_name": "b"}
 
@@ -41,6 +42,27 @@ def test_a_wrong_argument_fails_before_any_call(fastly, shop, changes, message):
         with fails(message):
             run(basic(**changes))
     assert fastly.calls == []
+
+
+@pytest.mark.parametrize(
+    ("block", "cls"),
+    [
+        ("gzips", "ServiceVclGzipArgs"),
+        ("logging_newrelics", "ServiceVclLoggingNewrelicArgsDict"),
+        ("logging_newrelicotlps", "ServiceVclLoggingNewrelicotlpArgs"),
+        ("rate_limiters", "ServiceVclRateLimiterResponseArgs"),
+    ],
+)
+def test_a_block_that_we_lack_is_refused_as_unsupported(block, cls):
+    for use in (
+        lambda: saga_fastly.ServiceVcl("shop", **{block: [{}]}),
+        lambda: saga_fastly.ServiceVclArgs(**{block: [{}]}),
+        lambda: getattr(saga_fastly, cls),
+        lambda: exec(f"from pulumi_saga_fastly import {cls}"),
+    ):
+        with pytest.raises(ProgramError, match=rf"does not support {block}\b"):
+            use()
+    assert not hasattr(saga_fastly, "ServiceVclGizpArgs")
 
 
 def test_classes_and_dicts_are_the_same_arguments(shop):

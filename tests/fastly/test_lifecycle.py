@@ -193,7 +193,7 @@ def test_without_activate_changes_pile_up_in_drafts(fastly, shop):
 def test_an_active_service_is_destroyed_only_by_force(fastly, shop):
     shop.up(everything(force_destroy=False))
     before = fastly.snapshot()
-    with fails("is active, so nothing was deleted. Set force_destroy=True"):
+    with fails("is active, so nothing was deleted. Set force_destroy=True and run `pulumi up` first"):
         shop.destroy()
     assert fastly.snapshot() == before
     fastly.calls.clear()

@@ -85,7 +85,10 @@ def test_the_tutorial_on_the_real_engine(stack, variables, server, example):
     stack.configure("schemas", {"orders": ["USAGE", "CREATE"], "pg_reports": ["USAGE"], "invoices": ["USAGE"]})
     runs.append(stack.up(ok=False))
     assert 'unacceptable schema name "pg_reports"' in runs[-1].output
-    assert "role: restored" in runs[-1].output
+    quoted = (REPOSITORY / "docs/tutorial.md").read_text().partition("    Rollback:\n")[2].partition("```")[0]
+    assert "role: restored" in quoted
+    for line in quoted.splitlines():
+        assert "invoices" in line or line.strip() in runs[-1].output  # here the run fails before that schema
     assert schemas() == {"orders"}
     assert example.can_log_in("shop_app", "first-password")
 

@@ -428,3 +428,45 @@ def test_an_unknown_value_does_not_end_the_plan(api, unknown):
     objects = {"first": first | {unknown: values.get(unknown, pulumi.UNKNOWN)}, "second": thing("b")}
     resource.preview(rest={"url": api.url}, objects=objects)
     assert "+ object/second" in "\n".join(resource.messages)
+
+
+@pytest.mark.parametrize(
+    ("wrap", "path"), [(lambda it: {"data": it}, "data"), (lambda it: {"a": {"b-c": [it]}}, 'a."b-c"[0]')]
+)
+def test_a_forgotten_unwrap_fails_the_create_and_names_the_remedy(api, one, wrap, path):
+    def answer(request):
+        exists = [sent.method for sent in api.requests if sent.method != "GET"][-1:] == ["POST"]
+        return Reply(200, wrap({"name": "a"})) if exists or request.method != "GET" else Reply(404, {})
+
+    api.answer = answer
+    fields = {"path": "/things", "object_id": "a", "data": {"name": "a"}}
+    with pytest.raises(OperationError, match="removed again") as failure:
+        one.make(RestObject(**fields))
+    assert f"Set unwrap={path!r}" in str(failure.value)
+    assert "The fix belongs in the program" in str(failure.value)
+    assert api.requests[-1].method == "DELETE"
+    one.make(RestObject(**fields, unwrap=path))
+    one.refresh()
+
+
+def test_a_refresh_tells_a_wrapped_reply_from_fields_that_are_gone(api, one):
+    one.make(thing())
+    api.answer = lambda request: Reply(200, {"data": {"id": 1, "name": "a"}})
+    with pytest.raises(OperationError, match="Set unwrap='data'"):
+        one.refresh()
+    api.answer = lambda request: Reply(200, {"id": 1, "owner": {"name": "somebody"}})
+    one.refresh()
+    assert "shows none of the fields" in "".join(one.messages)
+
+
+def test_a_wrapped_list_names_the_remedy(api, one):
+    api.answer = lambda request: Reply(200, {"total": 0, "data": []})
+    with pytest.raises(OperationError, match=r"/things is not a list\. .*RestSearch\(items='data'\)"):
+        one.make(thing())
+
+
+@pytest.mark.parametrize(("status", "cause"), [(401, "environment"), (405, "program"), (422, "program")])
+def test_a_refusal_says_where_the_fix_belongs(api, one, status, cause):
+    api.answer = lambda request: Reply(status, {"error": "no"})
+    with pytest.raises(OperationError, match=f"The fix belongs in the {cause}"):
+        one.make(thing())

@@ -147,7 +147,7 @@ def _aim_commands(explanation: Explanation, stack: str | None) -> None:
 
     def aimed(advice: str) -> str:
         if kind in ("destroy", "refresh"):
-            advice = re.sub(r"`pulumi up\b(?! --replace)", f"`pulumi {kind}", advice)
+            advice = re.sub(r"`pulumi up\b(?! --replace|` first)", f"`pulumi {kind}", advice)
         return _STACK_COMMAND.sub(lambda found: f"{found[0]} --stack {shlex.quote(stack)}", advice) if stack else advice
 
     explanation.operation.notes = list(map(aimed, explanation.operation.notes))

@@ -18,7 +18,8 @@ _ELSEWHERE = (
 def logged(urn: str | None, message: str, op: str | None = None) -> Failure:
     if urn and (report := composites.reported(urn, message)):
         return report
-    found = diagnose(message, existing=op in ("update", "delete", "delete-replaced"))
+    is_dynamic = Urn.parse(urn or "").type.startswith(("pulumi-python:dynamic", "pulumi-nodejs:dynamic"))
+    found = diagnose(message, existing=op in ("update", "delete", "delete-replaced"), importable=not is_dynamic)
     return failure(urn, message, found.cause, found.evidence, found.next)
 
 

@@ -1,13 +1,18 @@
 """Explains from what a self-managed backend keeps, which is no events: history and state, and the journal."""
 
+from collections import Counter
 from datetime import datetime
 
 from pulumi_saga._explain import backend, failures
 from pulumi_saga._explain.answer import ExplainError, Explanation, Failure, Operation
 from pulumi_saga._explain.composites import StackJournal
-from pulumi_saga._explain.records import History, State
+from pulumi_saga._explain.records import History, State, Urn
 
 _OPS = {"creating": "create", "updating": "update", "deleting": "delete", "reading": "read", "importing": "import"}
+_MAY_BE_OLDER = (
+    "This may not be your latest run: this backend records no preview, nor an `up` that stopped at its preview. "
+    "Check the time above."
+)
 
 
 def explain(stack: backend.StackName, state: State) -> Explanation:
@@ -21,16 +26,15 @@ def explain(stack: backend.StackName, state: State) -> Explanation:
     elif last:
         operation = Operation(str(stack), kind=last.kind, result=last.result, started=last.start_time)
         since = last.start_time
-        if counts := [f"{op} {count}" for op, count in last.resource_changes.items() if op != "same"]:
+        if counts := [f"{op} {count}" for op, count in _changes(last, state).items()]:
             operation.notes.append(f"The history counts these changes: {', '.join(counts)}.")
         operation.notes += [failures.still_pending(each.resource.urn, each.type) for each in state.pending]
     else:
         raise ExplainError(f"{stack} has no history, and this backend records no previews.\n{failures.CAPTURE}")
 
+    operation.notes.insert(0, _MAY_BE_OLDER)
     if operation.result == "succeeded":
-        operation.notes.append(
-            f"This backend records no failed preview, nor an `up` that stopped at its preview. {failures.CAPTURE}"
-        )
+        operation.notes.append(failures.CAPTURE)
         return Explanation(operation, [])
     journal = StackJournal(stack, operation.notes)
     in_state = _in_state(state, since, interrupted=operation.result == "interrupted")
@@ -42,6 +46,17 @@ def explain(stack: backend.StackName, state: State) -> Explanation:
         return Explanation(operation, [failures.unrecorded(None, evidence, failures.CAPTURE)])
     operation.notes.append(f"This backend keeps no events, so any other error was not recorded. {failures.CAPTURE}")
     return Explanation(operation, list(found.values()))
+
+
+def _changes(last: History, state: State) -> dict[str, int]:
+    """Without the stack's own resource, which the history counts although it stands for nothing remote."""
+    counts = Counter(last.resource_changes)
+    root = next((each for each in state.resources if Urn.parse(each.urn).type == "pulumi:pulumi:Stack"), None)
+    if root is None:
+        counts["delete"] -= 1
+    elif root.created and root.created >= last.start_time:
+        counts["create"] -= 1
+    return {op: count for op, count in counts.items() if op != "same" and count > 0}
 
 
 def _in_state(state: State, since: datetime | None, *, interrupted: bool) -> list[Failure]:

@@ -64,7 +64,7 @@ class Resource(Record):
     init_errors: list[Text] = Field(default_factory=list)
     source_position: Text = ""
     stack_trace: list[Frame] = Field(default_factory=list)
-
+    created: datetime | None = None
     modified: datetime | None = None
 
     @property

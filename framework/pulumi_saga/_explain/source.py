@@ -17,6 +17,8 @@ _LIBRARY = re.compile(
     r"(?:^|[/\\])(?:site-packages|dist-packages|node_modules|pulumi_saga(?:_aws|_fastly|_github|_rest)?|\.nuget"
     r"|lib(?:64)?[/\\]python[\d.]+|Python[\d.]+[/\\]Lib|pkg[/\\]mod)[/\\]|pulumi-language-|^<|^node:|^internal/"
 )
+_OUR_FRAME = re.compile(r'File "[^"\n]*[/\\]pulumi_saga_(?:aws|fastly|github|rest)[/\\]')
+_EMPTY_TRACEBACK = re.compile(r"^Traceback \(most recent call last\):\n(?! )", re.MULTILINE)
 _POSITION = re.compile(r"project:///(.+)#(\d+)(?:,\d+)?")
 _PYTHON_FRAME = re.compile(r'^([ |]*)File "([^"\n]+)", line (\d{1,9})[^\n]*\n?(?:\1  [^\n]*\n?)*', re.MULTILINE)
 _NODE_FRAME = re.compile(r"^([ \t]+)at (?:[^(\n]*\()?([^()\n]+):(\d{1,9}):\d+\)?$\n?", re.MULTILINE)
@@ -30,14 +32,14 @@ def users_frames(positions: list[str]) -> list[str]:
 
 
 def without_library_frames(message: str) -> str:
-    """The message with only the user's frames, unless it has none."""
+    """The message with only the user's frames. With none, other libraries' stay, as the only clue to the place."""
 
     def keep(frame: re.Match[str]) -> str:
         return "" if _LIBRARY.search(frame[2]) else frame[0]
 
-    if _raising_frame(message) is None:
+    if _raising_frame(message) is None and not _OUR_FRAME.search(message):
         return message
-    return _NODE_FRAME.sub(keep, _PYTHON_FRAME.sub(keep, message)).rstrip()
+    return _EMPTY_TRACEBACK.sub("", _NODE_FRAME.sub(keep, _PYTHON_FRAME.sub(keep, message))).rstrip()
 
 
 def _raising_frame(message: str) -> tuple[str, str] | None:

@@ -51,7 +51,7 @@ def preview() -> Iterator[Row]:
         saga.up()
         plain.up()
         sides = (functools.partial(seconds, functools.partial(s.preview, "--expect-no-changes")) for s in (saga, plain))
-        ours, theirs = medians(9, *sides)
+        ours, theirs = medians(15, *sides)
     yield Row("`preview`, 100 unchanged composites of 10 steps", "hand-written", ours, theirs, "s", 1.15)
 
 

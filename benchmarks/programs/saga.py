@@ -27,7 +27,7 @@ class Part(Step[str]):
 class ServiceArgs(Args):
     name: Arg[str]
     steps: Arg[int]
-    latency: Arg[float] = arg(default=0)
+    latency: Arg[float] = arg(default=0.0)
     parallel: Arg[int] = arg(default=1)
     fail: Arg[bool] = arg(default=False)
 
@@ -43,7 +43,7 @@ class Parts(Composite[ServiceArgs]):
         else:
             ids = [saga.step(key, part) for key, part in parts.items()]
         if args.fail:
-            saga.step("last", Part(name="refused", latency=0))
+            saga.step("last", Part(name="refused", latency=0.0))
         return {"ids": ids}
 
 

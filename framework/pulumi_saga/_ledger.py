@@ -1,7 +1,7 @@
 """The ledger: what exists, as pure data."""
 
 import json
-import secrets
+import os
 import threading
 from collections import defaultdict
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ Mark = Literal["doing", "undoing", "check", "open"]
 
 
 def new_token() -> str:
-    return secrets.token_hex(16)
+    return os.urandom(16).hex()
 
 
 class Record(NamedTuple):
@@ -44,8 +44,9 @@ class Record(NamedTuple):
     children: "tuple[Record, ...]" = ()
 
     def dump(self) -> Json:
-        defaults = self._field_defaults
-        data = {name: value for name, value in zip(self._fields, self, strict=True) if value != defaults.get(name, ...)}
+        data = {
+            name: value for name, value, default in zip(self._fields, self, _DEFAULTS, strict=True) if value != default
+        }
         if self.children:
             data["children"] = [child.dump() for child in self.children]
         return data
@@ -53,6 +54,9 @@ class Record(NamedTuple):
     @staticmethod
     def load(data: Json) -> "Record":
         return Record(**{**data, "children": tuple(map(Record.load, data.get("children", ())))})
+
+
+_DEFAULTS = [Record._field_defaults.get(name, ...) for name in Record._fields]
 
 
 class Change(NamedTuple):

@@ -1,6 +1,6 @@
 """The placeholder for a value that is not known until `up`."""
 
-from typing import NoReturn
+from typing import Any, NoReturn
 
 
 class Inspected(BaseException):
@@ -32,9 +32,10 @@ class Pending:
 PENDING = Pending()
 
 
-def has_pending(value: object) -> bool:
-    if isinstance(value, dict):
-        return any(map(has_pending, value.values()))
-    if isinstance(value, list):
-        return any(map(has_pending, value))
+def has_pending(value: Any) -> bool:
+    """For JSON."""
+    if type(value) is dict or type(value) is list:
+        for item in value.values() if type(value) is dict else value:
+            if type(item) is not str and has_pending(item):
+                return True
     return value is PENDING

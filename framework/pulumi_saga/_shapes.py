@@ -7,6 +7,7 @@ type, and any value that needs converting, goes to Pydantic, which is imported o
 import collections.abc
 import dataclasses
 import functools
+import math
 import types
 import typing
 from collections.abc import Iterator
@@ -112,8 +113,28 @@ class Shape:
 
     def round_trip(self, value: object, where: str) -> tuple[Any, Json]:
         """The value as it will come back from state, and its JSON."""
+        data = (
+            {name: getattr(value, name) for name in self.fields} if type(value) is self.hint and self.fields else value
+        )
+        if type(value) is not dict and self.is_plain(data):
+            self.mark_secrets(data)
+            return value, data
         loaded = self.load(from_json(to_json(value, where)), where)
         return loaded, to_json(loaded, where)
+
+    def is_plain(self, data: Any) -> bool:
+        """Whether the data is valid JSON for this type just as it is. Most is, and then nothing need be walked."""
+        kind = type(data)
+        if kind is dict:
+            fields = self.fields
+            return (
+                data.keys() == fields.keys()
+                and self.kind == "dataclass"
+                and all(type(item) is not dict and fields[name].is_plain(item) for name, item in data.items())
+            )
+        if kind is not self.hint:
+            return data is None and self.optional
+        return len(data) < 2**16 if kind is str else math.isfinite(data) if kind is float else kind in (int, bool)
 
     def check_type(self, seen: frozenset[type] = frozenset()) -> None:
         """Refuse a type that no value could be stored as, before a call produces one."""

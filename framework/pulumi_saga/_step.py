@@ -127,9 +127,8 @@ _FLAGS = ("idempotent", "delete_first")
 
 
 def _defines(cls: type, member: str) -> bool:
-    if member in _FLAGS:
-        return bool(getattr(cls, member))
-    return getattr(cls, member, None) not in (None, getattr(Draft, member))
+    found = getattr(cls, member, None)
+    return bool(found) and found is not getattr(Draft, member)
 
 
 def _refuse_member_names(cls: type) -> None:

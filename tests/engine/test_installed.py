@@ -80,6 +80,7 @@ def test_without_the_sdks_internals_it_warns_once_and_the_journal_covers(stack, 
     changed_sdk = """
 from pulumi_saga._host import sdk
 sdk._locals_with = lambda *names: {}
+sdk._widen_pool.cache_clear()
 """
     # The host imports this module when it first checks a resource.
     stack.write("disk.py", (stack.project / "disk.py").read_text() + changed_sdk)

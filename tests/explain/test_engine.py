@@ -6,9 +6,13 @@ import shutil
 import signal
 import time
 
+import pulumi.dynamic
 import pytest
 
 from cloud_events import invoke
+
+# Older SDKs answer a hand-written provider's exception with its message alone.
+HOST_SENDS_TRACEBACKS = "format_exc" in Path(pulumi.dynamic.__file__).with_name("__main__.py").read_text()
 
 # The remote is a folder with a file for each object. A name's first word says how it misbehaves.
 THINGS = """
@@ -144,7 +148,8 @@ def test_a_401_and_a_rolled_back_composite_at_once(project):
         operation, failures = explained("--events", saved)
         assert [change["urn"].rpartition("::")[2] for change in operation["changes"]] == ["new"]
         assert failures.keys() == {"old", "site"}
-        assert part(failures["old"], "cause", "source", "raised_at") == ("environment", "__main__.py:2", "things.py:11")
+        raised_at = "things.py:11" if HOST_SENDS_TRACEBACKS else None
+        assert part(failures["old"], "cause", "source", "raised_at") == ("environment", "__main__.py:2", raised_at)
         assert failures["old"]["inputs"] == [{"path": "name", "old": '"fine"', "new": '"denied"'}]
         site = failures["site"]
         assert part(site, "cause", "source", "step", "left") == ("program", "__main__.py:3", "invalid", [])

@@ -9,7 +9,7 @@ import json
 import os
 import sys
 import types
-from collections.abc import Mapping
+from collections.abc import Awaitable, Mapping
 from typing import Any, ClassVar, Generic, TypeVar, get_args, get_origin, overload
 
 import pulumi
@@ -18,7 +18,6 @@ from pulumi_saga._args import Args
 from pulumi_saga._errors import JournalError, ProgramError
 from pulumi_saga._host.sdk import secret_config_keys
 from pulumi_saga._host.wire import ID, LEDGER, META, PROVIDER, from_wire, is_secret, to_wire
-from pulumi_saga._journal.journal import Journal
 from pulumi_saga._names import name_of, per_class
 from pulumi_saga._saga import Saga
 from pulumi_saga._shapes import Shape, shape_of, type_argument, type_hints
@@ -75,10 +74,14 @@ class Composite(pulumi.CustomResource, Generic[A]):
             "createFirst": not opts.delete_before_replace,
             "preview": pulumi.runtime.is_dry_run(),
             "secretConfig": secret_config_keys(),
-            "secrets": secret_paths,
         }
         outputs = {wire_name(name): shape for name, shape in output_shapes(cls).items()}
-        properties = {**dict.fromkeys([*outputs, LEDGER]), **inputs, META: meta, PROVIDER: PICKLED_PROVIDER}
+        properties = {
+            **dict.fromkeys([*outputs, LEDGER]),
+            **inputs,
+            META: asyncio.ensure_future(_meta_text(meta, secret_paths)),
+            PROVIDER: PICKLED_PROVIDER,
+        }
         super().__init__(self._type_token, resource_name, properties, opts)
         values = vars(self)
         for name, shape in outputs.items():
@@ -139,6 +142,11 @@ async def _secret_paths(value: Any, path: list[str | int]) -> list[list[str | in
     return [found for key, part in parts for found in await _secret_paths(part, [*path, key])]
 
 
+async def _meta_text(meta: dict[str, object], secret_paths: Awaitable[object]) -> str:
+    """One string, which costs the SDK and the engine far less than an object."""
+    return json.dumps({**meta, "secrets": await secret_paths})
+
+
 def _decode(shape: Shape, value: object) -> object:
     value = from_wire(value)
     try:
@@ -165,6 +173,8 @@ def _declared_id(assigned: pulumi.Output[str], declared: pulumi.Output[str]) -> 
 async def _tidy_journal(ledger: str | None) -> None:
     """Outputs resolve only once the engine has saved them, so the entry that led to them has done its job."""
     if isinstance(ledger, str):
+        from pulumi_saga._journal.journal import Journal  # a preview need not load it
+
         with contextlib.suppress(JournalError):  # the next run removes it
             revision = json.loads(ledger)["revision"]
             await asyncio.to_thread(lambda: Journal.configured(pulumi.runtime.get_config).tidy(revision))

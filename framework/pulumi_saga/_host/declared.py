@@ -1,5 +1,6 @@
 """A composite as one request describes it: its class, its checked arguments, and the outputs that it owes."""
 
+import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -19,7 +20,7 @@ from pulumi_saga._values import Json, canonical, to_json
 class Declared:
     def __init__(self, inputs: dict[str, Any], settings: Settings) -> None:
         """Raises `ProgramError` for wrong arguments."""
-        meta, given = from_wire(inputs[META]), from_wire(visible(inputs))
+        meta, given = json.loads(inputs[META]), from_wire(visible(inputs))
         self.cls: Any = class_named(meta["class"])
         self.organization: str = meta["organization"]
         self.create_first: bool = meta["createFirst"]

@@ -59,15 +59,15 @@ class Lifecycle:
     save_partial: Callable[[State, Report], bool]
     """Hands the engine state to save though the operation fails, and says whether it could."""
 
-    def check(self, olds: Properties, news: Properties, *, preview: bool) -> None:
+    def check(self, news: Properties, *, preview: bool) -> None:
+        """Plan a create."""
         with self._reported("plan"):
             declared = Declared(news, self.host.settings)
-            if not olds:  # otherwise `diff` follows, and has the ledger
-                journal, interrupted = self.journal(), None
-                if preview and (names := [name for name in journal.names() if name.base == CREATE]):
-                    resource = resource_digest(self.host.urn, self.backend(declared.organization))
-                    interrupted = next((name for name in names if name.resource == resource), None)
-                self._plan(declared, Ledger(), interrupted, show=preview)
+            journal, interrupted = self.journal(), None
+            if preview and (names := [name for name in journal.names() if name.base == CREATE]):
+                resource = resource_digest(self.host.urn, self.backend(declared.organization))
+                interrupted = next((name for name in names if name.resource == resource), None)
+            self._plan(declared, Ledger(), interrupted, show=preview)
 
     def diff(self, state: State, old_inputs: Properties | None, news: Properties, *, preview: bool) -> Diff:
         with self._reported("plan"):
@@ -78,14 +78,13 @@ class Lifecycle:
                 return Diff(inputs_changed, True, sorted({path.partition(".")[0] for path in replaces}))
             interrupted = self._interrupted(ledger)
             found = self._plan(declared, ledger, interrupted, show=preview)
-            outputs = declared.outputs(found.outputs) if found.complete else {}
             changed = (
                 found.changes
                 or interrupted is not None
                 or ledger.unfinished
                 or LEDGER not in state.outputs
                 or any(record.mark for record in ledger.records.values())
-                or _differ(outputs, _declared_outputs(state.outputs))
+                or _differ(found.outputs, _declared_outputs(state.outputs))
                 or _differ(declared.connections, ledger.connections)
                 or not set(ledger.secret_outputs).issuperset(declared.secret_outputs)
                 or ledger.secrets != declared.secrets
@@ -194,8 +193,7 @@ class Lifecycle:
             self.host.log("info", "An earlier run did not finish. This one checks what exists and carries on.")
         rules = Rules(create_first=declared.create_first, changed=ledger.unfinished)
         found = plan(ledger, declared.steps, rules, unknowns=declared.unknowns)
-        if found.complete:
-            declared.outputs(found.outputs)
+        found.outputs = declared.outputs(found.outputs) if found.complete else {}
         if show and (text := plan_text(found)):
             self.host.log("info", text)
         if show and found.deleted_first:

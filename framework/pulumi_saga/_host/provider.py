@@ -4,6 +4,7 @@ import contextlib
 import contextvars
 import functools
 import hashlib
+import importlib
 import json
 import threading
 from collections.abc import Iterator
@@ -34,9 +35,13 @@ class Provider(dynamic.ResourceProvider):
 
     def check(self, _olds: Properties, news: Properties) -> dynamic.CheckResult:
         # Only the program knows of a preview, and `diff` follows in this process. The flag must not reach state.
-        self._preview = news[META].pop("preview", False)
-        with self._serving(Rpc(), news) as lifecycle:
-            lifecycle.check(_olds, news, preview=self._preview)
+        meta = json.loads(news[META])
+        self._preview, news[META] = meta.pop("preview", False), json.dumps(meta)
+        if not _olds:  # otherwise `diff` does the checking, with the ledger at hand
+            with self._serving(Rpc(), news) as lifecycle:
+                lifecycle.check(news, preview=self._preview)
+            if not self._preview:
+                _import_for_the_journal()
         return dynamic.CheckResult(news, [])
 
     def diff(self, _id: str, _olds: Properties, _news: Properties) -> dynamic.DiffResult:
@@ -129,6 +134,14 @@ class _Status:
 
 
 _backend = functools.cache(backend_of)
+
+
+@functools.cache
+def _import_for_the_journal() -> None:
+    """While the engine writes its checkpoint, and not once it is waiting for the create."""
+    threading.Thread(
+        target=lambda: list(map(importlib.import_module, ("filelock", "pulumi_saga._journal.cipher")))
+    ).start()
 
 
 def _log(level: Level, message: str) -> None:

@@ -4,7 +4,6 @@ import re
 import textwrap
 from typing import NamedTuple
 
-from pulumi_saga._causes import diagnose
 from pulumi_saga._ledger import Ledger, Record
 from pulumi_saga._redact import one_line
 from pulumi_saga._runner.outcome import Failure, Outcome
@@ -38,6 +37,8 @@ def failure_report(
     operation: str, outcome: Outcome, ledger: Ledger | None = None, *, changed: bool = False, new_results: bool = False
 ) -> Report:
     """`changed` says whether the remote is different from before the run."""
+    from pulumi_saga._causes import diagnose  # a good run need not build its table
+
     first = outcome.failures[0]
     stuck = bool(ledger and ledger.log)
     chain = "\n".join(map(headline, chain_of(first.error)))

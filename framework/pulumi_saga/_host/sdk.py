@@ -43,16 +43,11 @@ class Rpc:
         with _or_do_without("log to the engine"):
             from pulumi.runtime import settings
 
-            settings.SETTINGS.engine = _Engine(_engine_stub(), self)
+            settings.SETTINGS.engine = _Engine(self, sys.argv[1])
         with _or_do_without("see the engine's request, so timeouts, partial state and logs under a resource are off"):
             served = _locals_with("request", "context")
             self._request, self._context, self.urn = served["request"], served["context"], served["request"].urn
-        with _or_do_without("run more than four operations at once"):
-            pool = _locals_with("executor_reference")["executor_reference"]()
-            if pool._max_workers < WORKERS:
-                pool._max_workers = WORKERS
-                for _ in range(pool._work_queue.qsize()):
-                    pool._adjust_thread_count()
+        _widen_pool()
 
     @property
     def timeout(self) -> float | None:
@@ -110,8 +105,8 @@ def secret_config_keys() -> list[str]:
 
 
 class _Engine:
-    def __init__(self, stub: Any, rpc: Rpc) -> None:
-        self._stub, self._rpc = stub, rpc
+    def __init__(self, rpc: Rpc, address: str) -> None:
+        self._rpc, self._address = rpc, address
 
     def Log(self, request: Any) -> None:
         import grpc
@@ -119,15 +114,25 @@ class _Engine:
         request.urn = request.urn or self._rpc.urn
         request.message = printable(request.message)
         with contextlib.suppress(grpc.RpcError):  # a dead engine must not fail a step
-            self._stub.Log(request, timeout=30)
+            _engine_stub(self._address).Log(request, timeout=30)
 
 
 @functools.cache
-def _engine_stub() -> Any:
+def _widen_pool() -> None:
+    with _or_do_without("run more than four operations at once"):
+        pool = _locals_with("executor_reference")["executor_reference"]()
+        pool._max_workers = WORKERS
+        for _ in range(pool._work_queue.qsize()):
+            pool._adjust_thread_count()
+
+
+@functools.cache
+def _engine_stub(address: str) -> Any:
+    """Made at the first message: most runs have none, and a channel takes time to open and to close."""
     import grpc
     from pulumi.runtime.proto import engine_pb2_grpc
 
-    return engine_pb2_grpc.EngineStub(grpc.insecure_channel(sys.argv[1], [("grpc.enable_http_proxy", 0)]))
+    return engine_pb2_grpc.EngineStub(grpc.insecure_channel(address, [("grpc.enable_http_proxy", 0)]))
 
 
 def _locals_with(*names: str) -> dict[str, Any]:
@@ -135,7 +140,7 @@ def _locals_with(*names: str) -> dict[str, Any]:
     frames: list[FrameType] = []
     frame: FrameType | None = sys._getframe()
     while frame:
-        if all(name in frame.f_code.co_varnames for name in names):
+        if set(names).issubset(frame.f_code.co_varnames):
             frames.append(frame)
         frame = frame.f_back
     return dict(frames[-1].f_locals)

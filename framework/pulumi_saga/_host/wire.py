@@ -33,6 +33,8 @@ def is_secret(value: object) -> bool:
 
 def to_wire(value: Any, shape: Shape, path: str, depth: int = 0) -> Any:
     """Outputs stay Outputs, of encoded values."""
+    if type(value) is str and not shape.secret:
+        return value
     if inspect.isawaitable(value):
         value = pulumi.Output.from_input(value)
     if isinstance(value, pulumi.Output):
@@ -63,6 +65,8 @@ def from_wire(value: Any) -> Any:
 
 def as_json(value: Any) -> Json:
     """The same for a value that has been through the engine and one that has not."""
+    if type(value) is str:
+        return value
     if is_secret(value):
         return as_json(value["value"])
     if isinstance(value, dict):

@@ -4,7 +4,7 @@ import base64
 import functools
 import hashlib
 import json
-import secrets
+import os
 from collections.abc import Callable
 
 from cryptography.exceptions import InvalidTag
@@ -16,9 +16,9 @@ from pulumi_saga._values import Json
 FORMAT = 1
 
 _KEY_FILE = b"-"  # in place of a salt
-_SALT = secrets.token_hex(16).encode()  # one for the process, since deriving a key is slow on purpose
+_SALT = os.urandom(16).hex().encode()  # one for the process, since deriving a key is slow on purpose
 
-_encode = json.JSONEncoder(separators=(",", ":")).encode
+_encode = json.JSONEncoder(check_circular=False, separators=(",", ":")).encode
 
 
 class Cipher:
@@ -35,7 +35,7 @@ class Cipher:
         self._aes = AESGCM(hashlib.sha256(key).digest())
 
     def seal(self, index: int, data: Json) -> bytes:
-        nonce = secrets.token_bytes(12)
+        nonce = os.urandom(12)
         sealed = base64.b64encode(nonce + self._aes.encrypt(nonce, _encode(data).encode(), self._place(index)))
         return sealed if index else b"pulumi-saga %d %s %s" % (FORMAT, self._salt, sealed)
 

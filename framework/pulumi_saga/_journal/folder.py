@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import secrets
 import tempfile
 import threading
 from collections.abc import Iterator
@@ -11,6 +10,7 @@ from pathlib import Path
 from pulumi_saga._journal.store import BusyError
 
 _SUFFIX = ".entry"
+_APPEND = os.O_WRONLY | os.O_CREAT | os.O_APPEND | getattr(os, "O_BINARY", 0)
 
 
 class Folder:
@@ -37,12 +37,16 @@ class Folder:
         in_step = self._written.pop(name, None) == index
         if not in_step:
             self._make()
-        with open(self._file(name), "ab", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+        file = os.open(self._file(name), _APPEND, 0o600)
+        try:
             if not in_step:
-                file.truncate(sum(len(line) + 1 for line in self.read(name)[:index]))  # a torn write
-            file.write(chunk + b"\n")
-            file.flush()
-            os.fsync(file.fileno())
+                os.ftruncate(file, sum(len(line) + 1 for line in self.read(name)[:index]))  # a torn write
+            rest = chunk + b"\n"
+            while rest:
+                rest = rest[os.write(file, rest) :]
+            os.fsync(file)
+        finally:
+            os.close(file)
         if index == 0:
             self._sync_names()
         self._written[name] = index + 1
@@ -73,7 +77,7 @@ class Folder:
         if not path.exists():
             self._make()
             with tempfile.NamedTemporaryFile(dir=self._path) as file:
-                file.write(secrets.token_bytes(32))
+                file.write(os.urandom(32))
                 file.flush()
                 os.fsync(file.fileno())
                 with contextlib.suppress(FileExistsError):
@@ -81,7 +85,7 @@ class Folder:
         return path.read_bytes()
 
     def _file(self, name: str) -> str:
-        return os.path.join(self.location, name + _SUFFIX)
+        return f"{self.location}{os.sep}{name}{_SUFFIX}"
 
     def _make(self) -> None:
         self._path.mkdir(mode=0o700, parents=True, exist_ok=True)

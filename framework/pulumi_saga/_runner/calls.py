@@ -141,23 +141,19 @@ class Caller:
 
     def retrying(self, site: Site, attempt: Callable[[], T], *, resend: bool = True, patient: bool = False) -> T:
         """Retry transient failures and, with `resend`, uncertain ones. `patient` is bounded by time alone."""
-        policy = site.step.retry
-        kinds = (TransientError, UncertainError) if resend else (TransientError,)
-        budget = (self.host.timeout or WAIT_BUDGET) if patient else policy._seconds
-        end = min(self.host.now() + budget, self.deadline or float("inf"))
-
-        def worth_retrying(error: BaseException) -> bool:
-            return isinstance(self._kind(site, error), kinds)
-
+        started = self.host.now()
         # Nearly every call works at once, and then the retry machinery need not even be imported.
         try:
             return attempt()
         except BaseException as error:
-            if not worth_retrying(error):
-                raise
             failed = [error]
 
         import tenacity
+
+        policy = site.step.retry
+        kinds = (TransientError, UncertainError) if resend else (TransientError,)
+        budget = (self.host.timeout or WAIT_BUDGET) if patient else policy._seconds
+        end = min(started + budget, self.deadline or float("inf"))
 
         def replay() -> T:
             if failed:
@@ -176,7 +172,7 @@ class Caller:
             self.host.status(f"{site.key}: trying again in {seconds:.0f}s after {one_line(str(error), 80)}")
 
         return tenacity.Retrying(
-            retry=tenacity.retry_if_exception(worth_retrying),
+            retry=tenacity.retry_if_exception(lambda error: isinstance(self._kind(site, error), kinds)),
             stop=tenacity.stop_never if patient else tenacity.stop_after_attempt(policy.attempts),
             wait=pause,
             before_sleep=announce,

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from pulumi_saga._errors import ProgramError
 from pulumi_saga._ledger import Ledger, Record, new_token
-from pulumi_saga._names import name_of
+from pulumi_saga._names import class_named, name_of
 from pulumi_saga._pending import Inspected, has_pending
 from pulumi_saga._runner.stored import result_shape, same, step_of
 from pulumi_saga._saga import Options
@@ -71,7 +71,7 @@ class Claims:
         self._candidates: defaultdict[Hashable, list[str]] = defaultdict(list)
         records = ledger.ordered()
         for record in records:
-            self._candidates[_slot(record, step_of(record))].append(record.id)
+            self._candidates[_slot(record)].append(record.id)
             self._candidates[record.key, record.step, None].append(record.id)
         # What is named goes ahead of what is not, so the order is right wherever the run stops.
         self._rank = (records[0].rank if records else 0) - MAX_STEPS
@@ -164,10 +164,18 @@ class Claims:
         cls = type(step)
         step, fields = shape_of(cls).round_trip(step, key)
         within = self.ids[options.within] if options.within else None
-        wanted = Record(new_token(), key, name_of(cls), fields, within=within, retain=options.retain)
-        wanted = wanted._replace(group=options.group, parallel=options.parallel)
+        wanted = Record(
+            new_token(),
+            key,
+            name_of(cls),
+            fields,
+            retain=options.retain,
+            within=within,
+            group=options.group,
+            parallel=options.parallel,
+        )
         if not has_pending(fields):
-            self._rules.count(size=len(canonical(fields)))
+            self._rules.count(size=len(repr(fields)))
             self._check(key, step, options)
         slot = _slot(wanted, step)
         if slot is not None and self._slots.setdefault(slot, key) != key:
@@ -191,15 +199,20 @@ class Claims:
             raise ProgramError(f"{key} cannot be adopted: {name} has no find.")
 
 
-def _slot(record: Record, step: Step[Any]) -> Hashable:
+def _slot(record: Record, step: Step[Any] | None = None) -> Hashable:
     """Equal for steps that name the same remote object; `None` while that is unknown."""
-    if not step.identity:
+    cls: Any = class_named(record.step)
+    if not cls.identity:
         return record.step, record.key
     try:
         values = [
-            record.fields[name] if name in record.fields else to_json(getattr(step, name), record.key)
-            for name in step.identity
+            record.fields[name]
+            if name in record.fields
+            else to_json(getattr(step or step_of(record), name), record.key)
+            for name in cls.identity
         ]
     except Inspected:
         return None
+    if all(type(value) is str for value in values):
+        return record.step, tuple(values)
     return None if has_pending(values) else (record.step, canonical(values))

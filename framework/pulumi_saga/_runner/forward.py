@@ -12,7 +12,6 @@ from pulumi_saga._runner.remote import Remote, clash, ledger_of
 from pulumi_saga._runner.stored import encode_result, result_of, same, step_of
 from pulumi_saga._saga import Options
 from pulumi_saga._step import Draft, Found, Probe, Step
-from pulumi_saga._values import canonical
 
 _VERBS = {"keep": "wait for", "make": "create", "replace": "create", "update": "update", "recreate": "recreate"}
 
@@ -38,7 +37,7 @@ class Forward:
         alone = any(action == "recreate" for _, _, action in decided)
         self.remote.outcome.run(jobs, 1 if alone else options.parallel)
         records = [self.ledger.records[self.claims.ids[key]] for key in steps]
-        self.rules.count(size=len(canonical([record.result for record in records])))
+        self.rules.count(size=len(repr([record.result for record in records])))
         return [result_of(record) for record in records]
 
     def open_draft(self, key: str, draft: Draft[Any], options: Options) -> "Staging":

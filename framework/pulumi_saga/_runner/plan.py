@@ -22,7 +22,7 @@ class Plan:
     """The ledger changes though no step runs: an order, an option, a dropped probe."""
     complete: bool = True
     placeholders: bool = False
-    outputs: object = None
+    outputs: Any = None
 
     @property
     def changes(self) -> bool:
@@ -74,7 +74,8 @@ class _Planner:
 
     def note(self, named: Named, record: Record | None, action: Action, why: str = "") -> Any:
         key, probe = named.wanted.key, isinstance(named.step, Probe)
-        why = why or (f" ({names})" if record and (names := _differing(record, named)) else "")
+        if not why and record and action != "keep" and (names := _differing(record, named)):
+            why = f" ({names})"
         if action == "make" and named.adopt:
             why = " (adopted, if it exists)"
         anew = action in ("replace", "recreate") or (action == "update" and isinstance(named.step, Draft))

@@ -27,7 +27,10 @@ def step_of(record: Record, fields: dict[str, Json] | None = None) -> Step[Any]:
 
 
 def result_of(record: Record) -> Any:
-    return result_shape(class_named(record.step)).load(from_json(record.result), record.key, stored=True)
+    shape = result_shape(class_named(record.step))
+    if shape.kind == "leaf" and not shape.secret and shape.is_plain(record.result):
+        return record.result
+    return shape.load(from_json(record.result), record.key, stored=True)
 
 
 def encode_result(key: str, step: Step[Any], result: object) -> Json:
@@ -46,7 +49,7 @@ def encode_fields(key: str, step: Step[Any]) -> dict[str, Json]:
 
 
 def same(a: Json, b: Json) -> bool:
-    return canonical(a) == canonical(b)  # in Python, 1 == True
+    return a == b and (repr(a) == repr(b) or canonical(a) == canonical(b))  # in Python, 1 == True
 
 
 def opened(ledger: Ledger, settings: Settings) -> Ledger:
@@ -63,7 +66,11 @@ def _upgraded(record: Record) -> Record:
         raise ProgramError(f"{record.step}, the class of {record.key}, is no longer a Step. Restore it.")
 
     def upgraded(fields: dict[str, Json]) -> Any:
-        return to_json(shape_of(cls).load(cls.upgrade(from_json(fields)), record.key, stored=True), record.key)
+        shape, fields = shape_of(cls), cls.upgrade(from_json(fields))
+        if shape.is_plain(fields) and not hasattr(cls, "__post_init__"):
+            shape.mark_secrets(fields)
+            return fields
+        return to_json(shape.load(fields, record.key, stored=True), record.key)
 
     try:
         if record.mark != "doing":

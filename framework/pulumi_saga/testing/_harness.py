@@ -1,5 +1,6 @@
 """Stands in for the engine: keeps one resource's state, and calls what the provider calls."""
 
+import json
 import time
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -94,8 +95,8 @@ class Harness:
                 lifecycle.undo(name)  # as a person would, with the CLI
 
     def _diff(self, lifecycle: Lifecycle, inputs: Properties, *, preview: bool) -> Diff:
-        lifecycle.check({META: {}} if self._state else {}, inputs, preview=preview)
         if self._state is None:
+            lifecycle.check(inputs, preview=preview)
             return Diff(True, True, [])
         return lifecycle.diff(self._state, self._inputs, inputs, preview=preview)
 
@@ -103,7 +104,9 @@ class Harness:
         given = {**(vars(args) if isinstance(args, Args) else args or {}), **kwargs}
         meta = {"class": name_of(self._composite), "organization": "", "createFirst": False}
         meta |= {"secretConfig": [], "secrets": []}
-        inputs: Properties = _carried({**to_wire(given, args_shape(self._composite), ""), META: meta, PROVIDER: ""})
+        inputs: Properties = _carried(
+            {**to_wire(given, args_shape(self._composite), ""), META: json.dumps(meta), PROVIDER: ""}
+        )
         return inputs
 
     def _begin(self) -> Lifecycle:

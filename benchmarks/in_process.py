@@ -43,7 +43,7 @@ def growth() -> Iterator[Row]:
 def fastly() -> Iterator[Row]:
     def calls(children: int) -> tuple[int, int]:
         with FastlySimulator() as simulator:
-            service = Harness(ServiceVcl, config=simulator.config)
+            service = Harness(ServiceVcl, config={"fastly:apiKey": simulator.api_key, "fastly:baseUrl": simulator.url})
             backends = [{"name": f"b{n}", "address": f"b{n}.example.com"} for n in range(children - 1)]
             arguments = {"name": "site", "domains": [{"name": "www.example.com"}], "backends": backends}
             service.up(arguments)

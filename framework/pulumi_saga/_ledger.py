@@ -44,9 +44,8 @@ class Record(NamedTuple):
     children: "tuple[Record, ...]" = ()
 
     def dump(self) -> Json:
-        data = {
-            name: value for name, value, default in zip(self._fields, self, _DEFAULTS, strict=True) if value != default
-        }
+        parts = zip(self._fields, self, _DEFAULTS, strict=True)
+        data = {name: value for name, value, default in parts if value is not default and value != default}
         if self.children:
             data["children"] = [child.dump() for child in self.children]
         return data
@@ -155,8 +154,13 @@ class Ledger:
                 "log": [[n, id, before and before.dump(), suspect] for n, (id, before, suspect) in self.log.items()],
             }
 
-    def text(self) -> str:
-        return json.dumps(self.dump(), separators=(",", ":"))
+    def text(self, revision: str | None = None) -> str:
+        """As state holds it, under a new revision if one is given."""
+        data = self.dump()
+        data["revision"] = revision or self.revision
+        for rank, record in enumerate(() if self.log else data["records"]):
+            record["rank"] = rank  # or they would drift with each run
+        return json.dumps(data, separators=(",", ":"))
 
     @staticmethod
     def load(data: Json) -> "Ledger":

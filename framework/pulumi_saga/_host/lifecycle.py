@@ -228,10 +228,7 @@ class Lifecycle:
             if not id or not isinstance(id, str) or redact(id) != id:  # an id is never secret
                 id = UNFINISHED * (unfinished or ID in outputs) + new_token()[:16]
         ledger.unfinished, ledger.secret_outputs = unfinished, _secret_names(outputs)
-        saved = Ledger.load(ledger.dump())
-        saved.revision = entry.name.revision
-        saved.renumber()
-        return State(old.id if old else id, {**outputs, LEDGER: secret(saved.text())})
+        return State(old.id if old else id, {**outputs, LEDGER: secret(ledger.text(entry.name.revision))})
 
     def _failed(self, entry: Entry, report: Report) -> OperationError:
         assert entry.about

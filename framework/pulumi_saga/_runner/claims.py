@@ -17,6 +17,8 @@ from pulumi_saga._values import canonical, to_json
 MAX_STEPS = 25_000
 MAX_LEDGER = 64 * 2**20
 
+_AS_NAMED = ("key", "rank", "retain", "within", "group", "parallel")
+
 Action = Literal["keep", "make", "update", "replace", "recreate", "unknown"]
 
 
@@ -90,7 +92,8 @@ class Claims:
 
     def match(self, named: Named, *, any_parent: bool = False) -> Record | None:
         wanted = named.wanted
-        ids = self._candidates.get(named.slot or (wanted.key, wanted.step, None), ())
+        if not (ids := self._candidates.get(named.slot or (wanted.key, wanted.step, None))):
+            return None
         records = (self._ledger.records.get(id) for id in ids if id not in self._claimed)
         usable = [record for record in records if record and (any_parent or not self._left_behind(record, wanted))]
         if len(usable) > 1 and not isinstance(named.step, Draft) and not has_pending(wanted.fields):
@@ -124,14 +127,9 @@ class Claims:
         """Claim a record, or a place for a new one. Returns it with the key, rank and options that it has now."""
         wanted = named.wanted
         self._rank += 1
-        taken = (record or wanted)._replace(
-            key=wanted.key,
-            rank=self._rank,
-            retain=wanted.retain,
-            within=wanted.within,
-            group=wanted.group,
-            parallel=wanted.parallel,
-        )
+        taken = wanted._replace(rank=self._rank)
+        if record:
+            taken = record._replace(**{name: getattr(taken, name) for name in _AS_NAMED})
         self.ids[taken.key] = taken.id
         self._claimed[taken.id] = taken.key
         return taken

@@ -12,7 +12,6 @@ from pulumi_saga._host.report import Report
 from pulumi_saga._host.wire import LEDGER, META, PROVIDER, from_wire, is_secret, to_wire
 from pulumi_saga._journal.entry import CREATE
 from pulumi_saga._journal.journal import Journal
-from pulumi_saga._ledger import Ledger
 from pulumi_saga._names import name_of
 from pulumi_saga._redact import printable
 from pulumi_saga._runner.calls import Host, Site
@@ -70,7 +69,7 @@ class Harness:
             self._state = None
         if diff.inputs_changed or diff.steps_changed:
             state = self._state = _as_carried(lifecycle.apply(self._state, inputs))
-            self._journal.tidy(Ledger.load(state.outputs[LEDGER]).revision)
+            self._journal.tidy(json.loads(state.outputs[LEDGER])["revision"])
         self._inputs = inputs
         return self.outputs
 

@@ -54,7 +54,10 @@ def queues(moto):
 
 
 def uploads(moto, url):
-    messages = moto.client("sqs").receive_message(QueueUrl=url, MaxNumberOfMessages=10).get("Messages", ())
+    # Each write of the bucket's configuration puts a test event in every queue, so one batch may hold only those.
+    messages = []
+    while batch := moto.client("sqs").receive_message(QueueUrl=url, MaxNumberOfMessages=10).get("Messages"):
+        messages += batch
     return [
         unquote(record["s3"]["object"]["key"])
         for one in messages
@@ -86,8 +89,9 @@ def test_the_example_with_ten_on_one_bucket(moto, stack):
 
     stack.up()
     assert targets(moto) == [*(f"{team}-uploads-dev" for team in teams), "theirs"]
-    moto.client("s3").put_object(Bucket="shared", Key="team3/photo", Body=b"")
-    assert uploads(moto, stack.outputs()["team3"]) == ["team3/photo"]
+    for team, url in sorted(stack.outputs().items()):
+        moto.client("s3").put_object(Bucket="shared", Key=f"{team}/photo", Body=b"")
+        assert uploads(moto, url) == [f"{team}/photo"]
     stack.preview("--refresh", "--expect-no-changes")
     stack.destroy("--parallel", "10")
     assert configuration(moto) == THEIRS

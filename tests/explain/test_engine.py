@@ -175,7 +175,7 @@ def test_a_stuck_composite_with_a_journal_of_its_own(project):
         site = explained(*arguments)[1]["site"]
         assert part(site, "cause", "source", "step") == ("program", "__main__.py:3", "invalid")
         assert site["outcome"].startswith("The rollback is unfinished")
-        assert part(site, "rollback", "raised_at") == (["sticky: FAILED"], "things.py:9")
+        assert part(site, "rollback", "raised_at") == (["sticky: FAILED", "a: not undone"], "things.py:9")
         assert {line.partition(":")[0].split()[0] for line in site["left"]} == remote(project)
         assert "it will not go" in site["message"]
         assert "`pulumi destroy` to remove it all" in site["next"]

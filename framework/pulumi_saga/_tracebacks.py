@@ -7,7 +7,7 @@ import traceback
 from pulumi_saga._errors import SagaError
 from pulumi_saga._redact import one_line, printable
 
-_RUNNER = ("pulumi_saga", "tenacity", "contextlib")
+_RUNNER = ("pulumi_saga", "tenacity", "concurrent", "contextlib")
 
 
 def traceback_of(error: BaseException) -> str:

@@ -133,6 +133,12 @@ def test_the_report_reads_from_cause_to_remedy():
     assert report.count("KeyError: 'missing'") == 1
 
 
+@pytest.mark.parametrize("kind", [KeyError, TransientError])
+def test_a_traceback_starts_at_the_hook(kind):
+    world.fail("do", "a", *[kind() for _ in range(6)])
+    assert failure(Harness(Things).up, things("a")).splitlines()[3].endswith(", in do")
+
+
 def test_a_stuck_rollback_lists_the_changes_that_it_left():
     resource = Harness(Things)
     resource.up(things("a=1", "same"))

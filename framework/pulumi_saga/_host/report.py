@@ -9,7 +9,7 @@ from pulumi_saga._redact import one_line
 from pulumi_saga._runner.outcome import Failure, Outcome
 from pulumi_saga._runner.plan import Plan
 from pulumi_saga._runner.remote import describe
-from pulumi_saga._runner.stored import same, step_of
+from pulumi_saga._runner.stored import differing, same, step_of
 from pulumi_saga._step import Probe
 from pulumi_saga._tracebacks import chain_of, headline, traceback_of
 from pulumi_saga._values import canonical
@@ -78,15 +78,11 @@ def _not_rolled_back(ledger: Ledger, failed: list[str | None]) -> list[str]:
         if record and (record.key in failed or isinstance(step_of(record), Probe)):
             continue
         if record and before:
-            if names := _differing(before, record):
+            if names := differing(before, record):
                 lines.append(f"{record.key}: not restored ({names})")
         elif record or before:
             lines.append(f"{record.key}: not undone" if record else f"{before and before.key}: not made again")
     return lines
-
-
-def _differing(old: Record, new: Record) -> str:
-    return ", ".join(name for name, value in old.fields.items() if not same(value, new.fields.get(name)))
 
 
 def existing(ledger: Ledger) -> list[str]:
@@ -112,7 +108,7 @@ def _drift(before: list[Record], after: list[Record]) -> list[str]:
         if (new := now.get(old.id)) is None:
             lines.append(f"- {old.key} (gone)")
             continue
-        names = _differing(old, new)
+        names = differing(old, new)
         if names or not same(old.result, new.result):
             lines.append(f"~ {old.key} ({names or 'result'})")
         lines += _drift(list(old.children), list(new.children))

@@ -6,10 +6,10 @@ from typing import Any
 
 from pulumi_saga._errors import ProgramError
 from pulumi_saga._ledger import Ledger, Record
-from pulumi_saga._pending import PENDING, Inspected, has_pending
+from pulumi_saga._pending import PENDING, Inspected
 from pulumi_saga._runner.claims import Action, Claims, Named, Rules
 from pulumi_saga._runner.remote import ledger_of
-from pulumi_saga._runner.stored import result_of, same, step_of
+from pulumi_saga._runner.stored import differing, result_of, step_of
 from pulumi_saga._saga import Options, Saga
 from pulumi_saga._step import Draft, Probe, Step
 
@@ -74,7 +74,7 @@ class _Planner:
 
     def note(self, named: Named, record: Record | None, action: Action, why: str = "") -> Any:
         key, probe = named.wanted.key, isinstance(named.step, Probe)
-        if not why and record and action != "keep" and (names := _differing(record, named)):
+        if not why and record and action != "keep" and (names := differing(named.wanted, record)):
             why = f" ({names})"
         if action == "make" and named.adopt:
             why = " (adopted, if it exists)"
@@ -132,8 +132,3 @@ class _DraftPlanner(_Planner):
         if len(lines) > count:
             lines.insert(self._first_line, lines.pop())  # the draft is made before its children
         return result
-
-
-def _differing(record: Record, named: Named) -> str:
-    fields = named.wanted.fields
-    return ", ".join(n for n, value in fields.items() if has_pending(value) or not same(value, record.fields.get(n)))

@@ -7,6 +7,7 @@ from pulumi_saga._connections import Settings
 from pulumi_saga._errors import ProgramError
 from pulumi_saga._ledger import Ledger, Record
 from pulumi_saga._names import class_named, name_of, per_class
+from pulumi_saga._pending import has_pending
 from pulumi_saga._redact import mark_secret
 from pulumi_saga._shapes import Shape, shape_of, type_argument
 from pulumi_saga._step import Step
@@ -50,6 +51,12 @@ def encode_fields(key: str, step: Step[Any]) -> dict[str, Json]:
 
 def same(a: Json, b: Json) -> bool:
     return a == b and (repr(a) == repr(b) or canonical(a) == canonical(b))  # in Python, 1 == True
+
+
+def differing(one: Record, other: Record) -> str:
+    """The names of the fields that differ, or may once those of the first are known."""
+    fields = one.fields.items()
+    return ", ".join(name for name, value in fields if has_pending(value) or not same(value, other.fields.get(name)))
 
 
 def opened(ledger: Ledger, settings: Settings) -> Ledger:

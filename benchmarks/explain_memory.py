@@ -51,7 +51,7 @@ def write(path: Path, events: Events, *, as_reply: bool) -> None:
 
 
 def explain(path: Path) -> dict[str, float]:
-    program = "from pulumi_saga._explain.command import explain; explain()"
+    program = "from pulumi_saga._cli.explain.command import explain; explain()"
     started = time.perf_counter()
     with tempfile.TemporaryFile() as output:
         command = [sys.executable, "-c", program, "--events", path.name, "--json"]

@@ -1,14 +1,14 @@
 """Pulumi resources made of several API calls, with rollback."""
 
-from pulumi_saga._args import Arg, Args, Connection, ListArg, MapArg, arg
-from pulumi_saga._context import Context
+from pulumi_saga._codec.secrets import mark_secret
+from pulumi_saga._codec.shapes import Secret
+from pulumi_saga._dynamic.composite import Composite
+from pulumi_saga._dynamic.traced import TracedProvider, Transaction, transaction
 from pulumi_saga._errors import ProgramError, RefusedError, SagaError, TransientError, UncertainError
-from pulumi_saga._host.composite import Composite
-from pulumi_saga._host.traced import TracedProvider, Transaction, transaction
-from pulumi_saga._redact import mark_secret
-from pulumi_saga._saga import DraftBlock, Saga
-from pulumi_saga._shapes import Secret
-from pulumi_saga._step import Draft, Found, Probe, Retry, Step
+from pulumi_saga._model.args import Arg, Args, Connection, ListArg, MapArg, arg
+from pulumi_saga._model.context import Context
+from pulumi_saga._model.saga import DraftBlock, Saga
+from pulumi_saga._model.step import Draft, Found, Probe, Retry, Step
 
 __all__ = [
     "Arg",

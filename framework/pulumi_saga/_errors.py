@@ -7,9 +7,18 @@ SagaError
 └── ProgramError     a mistake in a definition or an argument
 """
 
+from typing import TypeVar
+
+from pulumi_saga import _causes
+from pulumi_saga._causes import Cause
+
 
 class SagaError(Exception):
     """The base of every error that the library raises."""
+
+    # Long names, since authors' subclasses may have attributes of their own.
+    _saga_cause: Cause | None = None
+    _saga_quote: str | None = None
 
 
 class TransientError(SagaError):
@@ -31,26 +40,53 @@ class RefusedError(SagaError):
 class ProgramError(SagaError):
     """A class is defined wrongly or an argument is wrong. Raised from `steps` or `validate`, it fails the preview."""
 
+    _saga_cause = _causes.BAD_PROGRAM
+
 
 class ClashError(SagaError):
     """The object that a step would make exists, and is not this resource's."""
+
+    _saga_cause = _causes.CONFLICT
 
 
 class DoubtError(SagaError):
     """A step may have made its object, and has no way to tell."""
 
+    _saga_cause = _causes.OUTCOME_UNKNOWN
+
 
 class DeadlineError(SagaError):
     """Time ran out."""
+
+    _saga_cause = _causes.OUT_OF_TIME
 
 
 class StateError(SagaError):
     """What Pulumi's state or the journal holds cannot be used."""
 
+    _saga_cause = _causes.BAD_LEDGER
+
 
 class JournalError(SagaError):
     """The journal cannot be read or written, or holds an entry that a person must decide on."""
 
+    _saga_cause = _causes.BAD_JOURNAL
+
 
 class Abandoned(BaseException):
     """Nobody is waiting for this run, or another has taken over. It must stop as if it were killed."""
+
+
+E = TypeVar("E", bound=SagaError)
+
+
+def with_cause(cause: Cause, error: E) -> E:
+    """Give the error its cause and remedy, so that a report need not guess them from the message."""
+    error._saga_cause = cause
+    return error
+
+
+def quoting(reply: str, error: E) -> E:
+    """Have a report look for the cause in the remote's reply alone. The message also holds names that users chose."""
+    error._saga_quote = reply
+    return error

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pulumi_saga import Arg, Args, Composite, Connection, ListArg, RefusedError, Secret, arg, mark_secret
-from pulumi_saga._redact import printable, redact
+from pulumi_saga._codec.secrets import printable, redact
 from pulumi_saga.testing import Harness, OperationError
 from world import Thing, world
 

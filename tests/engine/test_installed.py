@@ -78,7 +78,7 @@ def test_a_class_that_cannot_be_imported_stops_the_run_before_any_change(stack, 
 
 def test_without_the_sdks_internals_it_warns_once_and_the_journal_covers(stack, disk, program):
     changed_sdk = """
-from pulumi_saga._host import sdk
+from pulumi_saga._dynamic import sdk
 sdk._locals_with = lambda *names: {}
 sdk._widen_pool.cache_clear()
 """

@@ -8,8 +8,8 @@ import pytest
 from rich.console import Console
 
 from cloud_events import SECRET, answer, as_log, begun, done, failed, invoke, log, run, urn
-from pulumi_saga._explain import events, failures, render
-from pulumi_saga._explain.answer import Explanation, Operation
+from pulumi_saga._cli.explain import events, failures, render
+from pulumi_saga._cli.explain.answer import Explanation, Operation
 
 EXITED = log("an unhandled error occurred: Program exited with non-zero exit code: 1")
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pulumi_saga._causes import RULES, diagnose
+from pulumi_saga._service.diagnosis import RULES, diagnose
 
 CASES = {
     "state": [

@@ -8,10 +8,10 @@ import pytest
 
 from cloud import TOKEN, CloudStandIn
 from cloud_events import begun, done, failed, invoke, log, run, urn
-from pulumi_saga._explain import backend
-from pulumi_saga._explain import cloud as product
-from pulumi_saga._explain.answer import ExplainError
-from pulumi_saga._explain.cloud import Target
+from pulumi_saga._cli.explain import backend
+from pulumi_saga._cli.explain import cloud as product
+from pulumi_saga._cli.explain.answer import ExplainError
+from pulumi_saga._cli.explain.cloud import Target
 from tools.pulumi_cli import pulumi_cli
 
 pytestmark = pytest.mark.engine

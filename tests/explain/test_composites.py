@@ -4,10 +4,10 @@ import pytest
 
 from cloud_events import urn
 from pulumi_saga import RefusedError
-from pulumi_saga._causes import diagnose
-from pulumi_saga._explain.composites import reported
-from pulumi_saga._host.report import failure_report
+from pulumi_saga._cli.explain.composites import reported
 from pulumi_saga._runner.outcome import Failure, Outcome
+from pulumi_saga._service.diagnosis import diagnose
+from pulumi_saga._service.report import failure_report
 
 
 def read_back(operation, *failures, **outcome):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from cloud_events import as_log, done, failed, invoke, log, run, urn
-from pulumi_saga._explain import files
+from pulumi_saga._cli.explain import files
 
 EVENTS = run(*done("create", "logs"), *failed("create", "café", "AccessDenied: naïve", new={"size": 1.5, "n": 10**20}))
 CLEAN = as_log(EVENTS)

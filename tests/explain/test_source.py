@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from cloud_events import answer, failed, run, urn
-from pulumi_saga._explain.source import Sources, without_library_frames
+from pulumi_saga._cli.explain.source import Sources, without_library_frames
 
 
 def project(files):

@@ -10,10 +10,10 @@ import pytest
 
 from format_sample import Sample
 from pulumi_saga import RefusedError
-from pulumi_saga._host.lifecycle import State
 from pulumi_saga._host.provider import Provider
 from pulumi_saga._journal.folder import Folder
 from pulumi_saga._journal.journal import Journal
+from pulumi_saga._service.service import State
 from pulumi_saga.testing import Harness, OperationError
 from world import world
 

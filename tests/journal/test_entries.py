@@ -8,7 +8,7 @@ import pytest
 
 from pulumi_saga._errors import Abandoned, JournalError
 from pulumi_saga._journal.journal import Journal
-from pulumi_saga._project import backend_of
+from pulumi_saga._service.project import backend_of
 from pulumi_saga.testing import Harness, OperationError
 from world import Script, Thing, Things, things, world
 

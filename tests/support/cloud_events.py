@@ -4,7 +4,7 @@ import json
 
 from click.testing import CliRunner
 
-from pulumi_saga._explain.command import explain
+from pulumi_saga._cli.explain.command import explain
 
 SECRET = {"4dabf18193072939515e22adb298388d": "1b47061264138c4ac30d75fd1eb44270", "ciphertext": "[secret]"}
 BUCKET = "aws:s3/bucket:Bucket"

@@ -10,8 +10,8 @@ from collections.abc import Callable
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
+from pulumi_saga._codec.values import Json
 from pulumi_saga._errors import JournalError
-from pulumi_saga._values import Json
 
 FORMAT = 1
 

@@ -5,10 +5,10 @@ import threading
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from pulumi_saga._codec.values import Json
 from pulumi_saga._errors import JournalError
 from pulumi_saga._journal.store import Store
-from pulumi_saga._ledger import Ledger, Record
-from pulumi_saga._values import Json
+from pulumi_saga._ledger.ledger import Ledger, Record
 
 CREATE = "create"
 REPORT = "report"

@@ -8,14 +8,14 @@ import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from pulumi_saga._connections import Settings
+from pulumi_saga._codec.secrets import mark_secret
+from pulumi_saga._codec.values import Json
 from pulumi_saga._errors import JournalError
 from pulumi_saga._journal.entry import REPORT, About, Entry, Name, store_errors
 from pulumi_saga._journal.folder import Folder
 from pulumi_saga._journal.store import BusyError, Store
-from pulumi_saga._ledger import new_token
-from pulumi_saga._redact import mark_secret
-from pulumi_saga._values import Json
+from pulumi_saga._ledger.ledger import new_token
+from pulumi_saga._service.connections import Settings
 
 LOCK_WAIT = 90.0  # seconds: long enough for the host of a killed engine to finish its call and let go
 

@@ -9,8 +9,9 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Any, Literal, TypeVar
 
-from pulumi_saga._connections import Clients, Settings
-from pulumi_saga._context import Context
+from pulumi_saga._codec.names import class_named
+from pulumi_saga._codec.secrets import one_line
+from pulumi_saga._codec.values import canonical, to_json
 from pulumi_saga._errors import (
     Abandoned,
     DeadlineError,
@@ -20,12 +21,11 @@ from pulumi_saga._errors import (
     TransientError,
     UncertainError,
 )
-from pulumi_saga._ledger import Ledger, Record
-from pulumi_saga._names import class_named
-from pulumi_saga._redact import one_line
+from pulumi_saga._ledger.ledger import Ledger, Record
+from pulumi_saga._model.context import Context
+from pulumi_saga._model.step import Step
 from pulumi_saga._runner.stored import result_of, step_of
-from pulumi_saga._step import Step
-from pulumi_saga._values import canonical, to_json
+from pulumi_saga._service.connections import Clients, Settings
 
 T = TypeVar("T")
 

@@ -4,15 +4,15 @@ from collections import defaultdict
 from collections.abc import Hashable
 from typing import Any, Literal, NamedTuple
 
+from pulumi_saga._codec.names import class_named, name_of
+from pulumi_saga._codec.shapes import shape_of
+from pulumi_saga._codec.unknowns import Inspected, has_pending
+from pulumi_saga._codec.values import canonical, to_json
 from pulumi_saga._errors import ProgramError
-from pulumi_saga._ledger import Ledger, Record, new_token
-from pulumi_saga._names import class_named, name_of
-from pulumi_saga._pending import Inspected, has_pending
+from pulumi_saga._ledger.ledger import Ledger, Record, new_token
+from pulumi_saga._model.saga import Options
+from pulumi_saga._model.step import Draft, Probe, Step
 from pulumi_saga._runner.stored import result_shape, same, step_of
-from pulumi_saga._saga import Options
-from pulumi_saga._shapes import shape_of
-from pulumi_saga._step import Draft, Probe, Step
-from pulumi_saga._values import canonical, to_json
 
 MAX_STEPS = 25_000
 MAX_LEDGER = 64 * 2**20

@@ -3,15 +3,15 @@
 from functools import partial
 from typing import Any
 
+from pulumi_saga._codec.secrets import one_line
 from pulumi_saga._errors import ProgramError
-from pulumi_saga._ledger import Record
-from pulumi_saga._redact import one_line
+from pulumi_saga._ledger.ledger import Record
+from pulumi_saga._model.saga import Options
+from pulumi_saga._model.step import Draft, Found, Probe, Step
 from pulumi_saga._runner.claims import Action, Claims, Named, Rules
 from pulumi_saga._runner.outcome import Job, Stop, siblings
 from pulumi_saga._runner.remote import Remote, clash, ledger_of
 from pulumi_saga._runner.stored import encode_result, result_of, same, step_of
-from pulumi_saga._saga import Options
-from pulumi_saga._step import Draft, Found, Probe, Step
 
 _VERBS = {"keep": "wait for", "make": "create", "replace": "create", "update": "update", "recreate": "recreate"}
 

@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from pulumi_saga._errors import Abandoned, ProgramError
-from pulumi_saga._ledger import Ledger, Record
+from pulumi_saga._ledger.ledger import Ledger, Record
+from pulumi_saga._model.saga import Saga
 from pulumi_saga._runner.calls import Caller
 from pulumi_saga._runner.claims import Rules
 from pulumi_saga._runner.forward import Forward
 from pulumi_saga._runner.outcome import Failure, Job, Outcome, Stop, siblings
 from pulumi_saga._runner.remote import Remote
 from pulumi_saga._runner.rollback import Rollback
-from pulumi_saga._saga import Saga
 
 
 def reconcile(ledger: Ledger, caller: Caller, steps: Callable[[Saga], object], *, create_first: bool) -> Outcome:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
 from pulumi_saga._errors import Abandoned
-from pulumi_saga._ledger import Record
+from pulumi_saga._ledger.ledger import Record
 
 T = TypeVar("T")
 

@@ -4,14 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from pulumi_saga._codec.unknowns import PENDING, Inspected
 from pulumi_saga._errors import ProgramError
-from pulumi_saga._ledger import Ledger, Record
-from pulumi_saga._pending import PENDING, Inspected
+from pulumi_saga._ledger.ledger import Ledger, Record
+from pulumi_saga._model.saga import Options, Saga
+from pulumi_saga._model.step import Draft, Probe, Step
 from pulumi_saga._runner.claims import Action, Claims, Named, Rules
 from pulumi_saga._runner.remote import ledger_of
 from pulumi_saga._runner.stored import differing, result_of, step_of
-from pulumi_saga._saga import Options, Saga
-from pulumi_saga._step import Draft, Probe, Step
 
 
 @dataclass

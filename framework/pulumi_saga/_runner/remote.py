@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from typing import Any
 
+from pulumi_saga._codec.secrets import one_line
+from pulumi_saga._codec.values import Json
 from pulumi_saga._errors import Abandoned, ClashError, DoubtError, ProgramError, RefusedError
-from pulumi_saga._ledger import Ledger, Record, new_token
-from pulumi_saga._redact import one_line
+from pulumi_saga._ledger.ledger import Ledger, Record, new_token
+from pulumi_saga._model.step import Draft, Found, Step
 from pulumi_saga._runner.calls import Caller, Site
 from pulumi_saga._runner.outcome import Outcome
 from pulumi_saga._runner.stored import encode_fields, encode_result, result_of, same, step_of
-from pulumi_saga._step import Draft, Found, Step
-from pulumi_saga._values import Json
 
 
 class Remote:

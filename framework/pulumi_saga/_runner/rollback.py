@@ -3,11 +3,11 @@
 from functools import partial
 
 from pulumi_saga._errors import DoubtError
-from pulumi_saga._ledger import Change, Record, new_token
+from pulumi_saga._ledger.ledger import Change, Record, new_token
+from pulumi_saga._model.step import Draft, Probe
 from pulumi_saga._runner.outcome import Job, siblings
 from pulumi_saga._runner.remote import Remote, clash
 from pulumi_saga._runner.stored import same, step_of
-from pulumi_saga._step import Draft, Probe
 
 
 class Rollback:

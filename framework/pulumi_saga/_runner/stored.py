@@ -3,15 +3,15 @@
 import dataclasses
 from typing import Any
 
-from pulumi_saga._connections import Settings
+from pulumi_saga._codec.names import class_named, name_of, per_class
+from pulumi_saga._codec.secrets import mark_secret
+from pulumi_saga._codec.shapes import Shape, shape_of, type_argument
+from pulumi_saga._codec.unknowns import has_pending
+from pulumi_saga._codec.values import Json, canonical, from_json, to_json
 from pulumi_saga._errors import ProgramError
-from pulumi_saga._ledger import Ledger, Record
-from pulumi_saga._names import class_named, name_of, per_class
-from pulumi_saga._pending import has_pending
-from pulumi_saga._redact import mark_secret
-from pulumi_saga._shapes import Shape, shape_of, type_argument
-from pulumi_saga._step import Step
-from pulumi_saga._values import Json, canonical, from_json, to_json
+from pulumi_saga._ledger.ledger import Ledger, Record
+from pulumi_saga._model.step import Step
+from pulumi_saga._service.connections import Settings
 
 
 @per_class

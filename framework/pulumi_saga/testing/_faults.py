@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from pulumi_saga._errors import Abandoned, RefusedError, UncertainError
+from pulumi_saga._model.step import Probe, Step
 from pulumi_saga._runner.calls import CHANGING, Site
-from pulumi_saga._step import Probe, Step
 
 REFUSAL, LOST_REPLY, BUG, KILL_BEFORE, KILL_AFTER = "refusal", "lost reply", "bug after", "kill before", "kill after"
 

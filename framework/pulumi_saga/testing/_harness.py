@@ -5,16 +5,16 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from pulumi_saga._args import Args
-from pulumi_saga._host.composite import Composite, args_shape, output_shapes, wire_name
-from pulumi_saga._host.lifecycle import Diff, Lifecycle, Properties, State
-from pulumi_saga._host.report import Report
-from pulumi_saga._host.wire import LEDGER, META, PROVIDER, from_wire, is_secret, to_wire
+from pulumi_saga._codec.names import name_of
+from pulumi_saga._codec.secrets import printable
+from pulumi_saga._codec.wire import LEDGER, META, PROVIDER, from_wire, is_secret, to_wire
+from pulumi_saga._dynamic.composite import Composite, args_shape, output_shapes, wire_name
 from pulumi_saga._journal.entry import CREATE
 from pulumi_saga._journal.journal import Journal
-from pulumi_saga._names import name_of
-from pulumi_saga._redact import printable
+from pulumi_saga._model.args import Args
 from pulumi_saga._runner.calls import Host, Site
+from pulumi_saga._service.report import Report
+from pulumi_saga._service.service import Diff, Lifecycle, Properties, State
 from pulumi_saga.testing._memory import Memory
 
 Arguments = Args | Mapping[str, object] | None

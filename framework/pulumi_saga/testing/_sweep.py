@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from pulumi_saga._codec.secrets import one_line
+from pulumi_saga._dynamic.composite import Composite
 from pulumi_saga._errors import Abandoned, ProgramError, SagaError
-from pulumi_saga._host.composite import Composite
-from pulumi_saga._host.lifecycle import OperationError
-from pulumi_saga._redact import one_line
-from pulumi_saga._step import Probe
+from pulumi_saga._model.step import Probe
+from pulumi_saga._service.service import OperationError
 from pulumi_saga.testing._faults import LOST_REPLY, REFUSAL, Fault, Injector
 from pulumi_saga.testing._harness import Arguments, Harness
 

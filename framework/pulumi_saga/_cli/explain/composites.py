@@ -1,0 +1,150 @@
+"""What only a composite leaves behind: its failure report, and the journal entry of a run that was cut short."""
+
+import re
+from datetime import datetime
+from pathlib import Path
+from typing import cast
+
+from pulumi_saga._cli.explain import backend
+from pulumi_saga._cli.explain.answer import Failure
+from pulumi_saga._cli.explain.records import Urn, plain
+from pulumi_saga._codec.secrets import mark_secret, one_line
+from pulumi_saga._errors import SagaError
+from pulumi_saga._journal.entry import About, Entry, Name
+from pulumi_saga._journal.journal import Journal
+from pulumi_saga._ledger.ledger import Ledger
+from pulumi_saga._service.connections import Settings
+from pulumi_saga._service.diagnosis import UNKNOWN, Cause, diagnose
+from pulumi_saga._service.project import backend_of, stack_settings
+
+# The parts of the text that `_host.report.failure_report` writes. Events hold nothing else of it.
+_SUMMARY = re.compile(
+    r"^(?:Could not (?P<action>roll back|wait for|\w+) (?P<step>.+?)|[A-Z]\w+ failed): [^\W\d]\w*(?::|$)", re.MULTILINE
+)
+_LIST = re.compile(r"\n\n(Rollback|In doubt\..*|Still exists):((?:\n  .*)+)")
+_ENDING = re.compile(
+    r"\n\n(?P<result>.+)\n(?:The fix belongs in the (?P<cause>program|state|environment)\. (?P<evidence>.+)\n)?"
+    r"Next: (?P<next>.+)$",
+    re.MULTILINE,
+)
+RELEASE_LOCK = "Make sure that no update is running; `pulumi cancel` releases a lock left behind."
+_MARKS = {None: "done", "doing": "under way, so it may exist", "undoing": "being removed, so it may be gone"}
+
+
+def reported(urn: str, text: str) -> Failure | None:
+    """The failure that a composite's report describes, or None for any other text."""
+    first, endings = _SUMMARY.search(text), list(_ENDING.finditer(text))
+    if not first or not endings:
+        return None
+    ending = endings[-1]
+    body = text[: ending.start()]
+    lists = {
+        title.partition(".")[0]: [line[2:] for line in lines.split("\n")[1:]] for title, lines in _LIST.findall(body)
+    }
+    message = _LIST.sub("", body)
+    found = diagnose(first_failure(message), existing=first["action"] in ("update", "delete"))
+    cause, evidence, remedy = found.cause, found.evidence, "" if found == UNKNOWN else found.next
+    if ending["cause"] not in (None, cause):  # the runner had the exceptions themselves
+        cause, evidence, remedy = cast(Cause, ending["cause"]), ending["evidence"], ""
+    if not remedy or not re.fullmatch(r"fix the cause, then run `pulumi \w+` again\.", ending["next"]):
+        remedy = f"{_without_command(remedy)} {ending['next'][0].upper()}{ending['next'][1:]}".strip()
+    if "In doubt" in lists:
+        remedy = f"Look for what is in doubt, and remove or adopt it if it exists. {remedy}"
+    return Failure(
+        urn,
+        Urn.parse(urn).type,
+        message,
+        cause,
+        evidence,
+        remedy,
+        step=first["step"],
+        outcome=ending["result"],
+        rollback=lists.get("Rollback", []),
+        left=[
+            *(f"in doubt, and no longer tracked: {line}" for line in lists.get("In doubt", [])),
+            *lists.get("Still exists", []),
+        ],
+    )
+
+
+def first_failure(message: str) -> str:
+    """Of a report's failures. Later ones, such as an undo's, follow from it."""
+    starts = [summary.start() for summary in _SUMMARY.finditer(message)]
+    return message[: starts[1]] if len(starts) > 1 else message
+
+
+def _without_command(remedy: str) -> str:
+    return re.sub(r"(?:, then|\. Then) (?:run )?`pulumi up`(?: again)?\.$", ".", remedy)
+
+
+def resume(op: str) -> str:
+    """What to do about a composite that was interrupted."""
+    again = "Run the same command again" if op == "delete" else "Run `pulumi up`"
+    pending = " Afterwards, `pulumi refresh --clear-pending-creates` ends Pulumi's warning." * op.startswith("create")
+    return f"{again}: it carries on from the journal.{pending}"
+
+
+class StackJournal:
+    """One stack's part of the journal. Trouble with it becomes a note, since the rest of the answer still holds."""
+
+    def __init__(self, stack: backend.StackName, notes: list[str]) -> None:
+        self._entries: list[Entry] = []
+        settings: Settings = dict[str, str]().get
+        try:
+            settings = stack_settings(str(stack))
+        except SagaError as error:
+            notes.append(f"The stack's config could not be read, so `saga:journal` was not followed. {error}")
+        try:
+            journal = Journal.configured(settings)
+            names = journal.names()
+        except SagaError as error:
+            notes.append(f"The journal could not be read: {one_line(str(error))}")
+            return
+        place, unreadable = backend_of(Path.cwd(), stack.org or "organization"), 0
+        for name in names:
+            try:
+                entry = journal.entry(name)
+            except SagaError:
+                unreadable += 1
+                continue
+            if entry.about and entry.about.backend == place:
+                urn = Urn.parse(entry.about.urn)
+                if urn.stack == stack.name and stack.project in ("", urn.project):
+                    self._entries.append(entry)
+        if unreadable:
+            notes.append(f"Journal entries that could not be opened, perhaps of other stacks: {unreadable}.")
+
+    def reports(self, since: datetime | None) -> list[Failure]:
+        found = []
+        for about, entry in self._since(since):
+            if entry.report and (failure := reported(plain(about.urn), plain(entry.report["text"]))):
+                failure.op = about.operation
+                found.append(failure)
+        return found
+
+    def unfinished(self, since: datetime | None) -> list[Failure]:
+        entries = self._since(since)
+        return [_unfinished(about, e.name, e.ledger) for about, e in entries if e.ledger and not e.replied]
+
+    def _since(self, since: datetime | None) -> list[tuple[About, Entry]]:
+        entries = [(entry.about, entry) for entry in self._entries if entry.about]
+        return [each for each in entries if not since or datetime.fromisoformat(each[0].started) >= since]
+
+
+def _unfinished(about: About, name: Name, ledger: Ledger) -> Failure:
+    urn = plain(about.urn)
+    mark_secret(ledger.secrets)
+    records = ledger.ordered()
+    return Failure(
+        urn,
+        Urn.parse(urn).type,
+        f"The {about.operation} began, and its end was never recorded.",
+        "state",
+        f"The journal holds work that the state does not show: `pulumi-saga journal show {name}`.",
+        f"{RELEASE_LOCK} {resume(about.operation)}",
+        op=about.operation,
+        step=next((one_line(record.key) for record in records if record.mark), None),
+        outcome="It stopped part-way.",
+        # Keys only: which fields are secret is known to the steps' classes, and those are not imported here.
+        left=[f"{one_line(record.key)}: {_MARKS.get(record.mark, 'to be checked')}" for record in records],
+    )

@@ -1,0 +1,72 @@
+"""Explains from what a self-managed backend keeps, which is no events: history and state, and the journal."""
+
+from collections import Counter
+from datetime import datetime
+
+from pulumi_saga._cli.explain import backend, failures
+from pulumi_saga._cli.explain.answer import ExplainError, Explanation, Failure, Operation
+from pulumi_saga._cli.explain.composites import StackJournal
+from pulumi_saga._cli.explain.records import History, State, Urn
+
+_OPS = {"creating": "create", "updating": "update", "deleting": "delete", "reading": "read", "importing": "import"}
+_MAY_BE_OLDER = (
+    "This may not be your latest run: this backend records no preview, nor an `up` that stopped at its preview. "
+    "Check the time above."
+)
+
+
+def explain(stack: backend.StackName, state: State) -> Explanation:
+    history = backend.read(list[History], "stack", "history", "--json", "--page-size=1", f"--stack={stack}")
+    last, saved = history[0] if history else None, state.manifest.time
+    # A killed run writes no history, so it shows only as state saved after the last entry, which has whole seconds.
+    if state.pending and not (last and last.end_time and saved and saved.replace(microsecond=0) <= last.end_time):
+        operation = Operation(str(stack), result="interrupted", started=saved)
+        operation.notes.append("It was killed, or it still runs. The time is when it last saved the state.")
+        since = last.end_time if last else None
+    elif last:
+        operation = Operation(str(stack), kind=last.kind, result=last.result, started=last.start_time)
+        since = last.start_time
+        if counts := [f"{op} {count}" for op, count in _changes(last, state).items()]:
+            operation.notes.append(f"The history counts these changes: {', '.join(counts)}.")
+        operation.notes += [failures.still_pending(each.resource.urn, each.type) for each in state.pending]
+    else:
+        raise ExplainError(f"{stack} has no history, and this backend records no previews.\n{failures.CAPTURE}")
+
+    operation.notes.insert(0, _MAY_BE_OLDER)
+    if operation.result == "succeeded":
+        operation.notes.append(failures.CAPTURE)
+        return Explanation(operation, [])
+    journal = StackJournal(stack, operation.notes)
+    in_state = _in_state(state, since, interrupted=operation.result == "interrupted")
+    found: dict[str | None, Failure] = {}
+    for failure in (*journal.reports(since), *journal.unfinished(since), *in_state):  # the fullest account first
+        found.setdefault(failure.urn, failure)
+    if not found:
+        evidence = "A self-managed backend keeps no events, and neither the state nor the journal names a resource."
+        return Explanation(operation, [failures.unrecorded(None, evidence, failures.CAPTURE)])
+    operation.notes.append(f"This backend keeps no events, so any other error was not recorded. {failures.CAPTURE}")
+    return Explanation(operation, list(found.values()))
+
+
+def _changes(last: History, state: State) -> dict[str, int]:
+    """Without the stack's own resource, which the history counts although it stands for nothing remote."""
+    counts = Counter(last.resource_changes)
+    root = next((each for each in state.resources if Urn.parse(each.urn).type == "pulumi:pulumi:Stack"), None)
+    if root is None:
+        counts["delete"] -= 1
+    elif root.created and root.created >= last.start_time:
+        counts["create"] -= 1
+    return {op: count for op, count in counts.items() if op != "same" and count > 0}
+
+
+def _in_state(state: State, since: datetime | None, *, interrupted: bool) -> list[Failure]:
+    found = []
+    for pending in state.pending if interrupted else ():
+        op = _OPS.get(pending.type, pending.type)
+        found.append(failures.interrupted(pending.resource.urn, op, is_composite=pending.resource.is_composite))
+        found[-1].op = op
+    for resource in state.resources:
+        # Init errors stay until the resource is next updated, so they can be an earlier run's.
+        if resource.init_errors and not (since and resource.modified and resource.modified < since):
+            found.append(failures.logged(resource.urn, "\n".join(resource.init_errors)))
+    return found

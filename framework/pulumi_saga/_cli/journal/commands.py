@@ -1,0 +1,189 @@
+"""The commands."""
+
+import functools
+import json
+import os
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pulumi_saga._cli.journal import view
+from pulumi_saga._codec.secrets import printable
+from pulumi_saga._errors import Abandoned, JournalError, SagaError
+from pulumi_saga._journal.entry import CREATE, REPORT, About, Name
+from pulumi_saga._journal.journal import Journal
+from pulumi_saga._runner.calls import Host
+from pulumi_saga._runner.stored import opened
+from pulumi_saga._service.connections import Settings
+from pulumi_saga._service.project import ask_pulumi, backend_of, project_file, project_settings, stack_settings
+from pulumi_saga._service.service import Lifecycle
+
+_entry = click.argument("name", metavar="ENTRY")
+_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+_yes = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
+
+
+@dataclass
+class _Place:
+    journal: Journal
+    settings: Settings
+    stack: str | None
+    project: Path | None
+
+    def names(self) -> list[Name]:
+        return [name for name in self.journal.names() if name.base != REPORT]
+
+    def find(self, start: str) -> Name:
+        found = [name for name in self.names() if str(name).startswith(start.strip())]
+        if len(found) != 1:
+            raise JournalError(
+                f"{len(found) or 'No'} entries in {self.journal.store.location} start with {start!r}. "
+                "See `pulumi-saga journal list`."
+            )
+        return found[0]
+
+
+def _settings(stack: str | None) -> Settings:
+    try:
+        return stack_settings(stack)
+    except SagaError as error:
+        if stack:
+            raise
+        # An entry can outlive its stack.
+        click.echo(f"Going without a stack's config, saga:journal included. {error}", err=True)
+        return lambda key: None
+
+
+def _command(function: Callable[..., None]) -> Callable[..., None]:
+    @click.option("--stack", "-s", help="The stack whose config to use. Default: the selected one.")
+    @functools.wraps(function)
+    def run(stack: str | None, **options: Any) -> None:
+        try:
+            settings = _settings(stack)
+            place = _Place(Journal.configured(settings), settings, stack, project_file(Path.cwd()))
+            _enter_program(place.project)
+            function(place, **options)
+        except SagaError as error:
+            raise click.ClickException(printable(str(error))) from None
+        except Abandoned:
+            raise click.ClickException("Another run has taken this entry over.") from None
+
+    return run
+
+
+@click.group()
+def journal() -> None:
+    """Look at what interrupted runs left, and decide on it.
+
+    Run these in the project's folder. ENTRY is a name from `list`, or enough of its start.
+    """
+
+
+@journal.command("list")
+@_json
+@_command
+def list_(place: _Place, as_json: bool) -> None:
+    """List the entries."""
+    rows = []
+    for name in place.names():
+        try:
+            rows.append(view.summary(place.journal.entry(name)))
+        except SagaError as error:
+            unknown = dict.fromkeys(("urn", "operation", "started"))
+            rows.append({"entry": str(name), **unknown, "status": "unreadable", "next": str(error)})
+    if as_json:
+        click.echo(json.dumps(rows, indent=2))
+    elif rows:
+        view.print_list(rows)
+    else:
+        click.echo(f"The journal at {place.journal.store.location} has no entries.")
+
+
+@journal.command()
+@_entry
+@_json
+@_command
+def show(place: _Place, name: str, as_json: bool) -> None:
+    """Show what an entry says exists."""
+    entry = place.journal.entry(place.find(name))
+    if as_json:
+        click.echo(json.dumps({**view.summary(entry), "steps": view.steps(entry, place.settings)}, indent=2))
+    else:
+        view.print_entry(entry, place.settings)
+        click.echo(f"\n{view.summary(entry)['next']}")
+
+
+@journal.command()
+@_entry
+@_yes
+@_command
+def undo(place: _Place, name: str, yes: bool) -> None:
+    """Remove what an interrupted create left, when its resource is no longer in the program."""
+    entry = place.journal.entry(place.find(name))
+    if entry.name.base != CREATE:
+        raise JournalError("This resource is in the stack's state. `pulumi up` or `pulumi destroy` picks the entry up.")
+    assert entry.about
+    assert entry.ledger
+    folder = _project_of(place, entry.about, entry.ledger.organization)
+    if entry.name.revision in ask_pulumi("stack", "export", "--show-secrets", f"--cwd={folder}", stack=place.stack):
+        raise JournalError(f"Pulumi has saved this resource after all. Run `pulumi-saga journal forget {entry.name}`.")
+    opened(entry.ledger, place.settings)  # a class that cannot be imported stops it here
+    view.print_entry(entry, place.settings)
+    if entry.replied:
+        click.echo("\nThis create finished. If the resource was retained or removed from state, it may be in use.")
+    if not yes:
+        click.confirm("\nDelete these objects, except those that are adopted or retained?", abort=True)
+    host = Host(urn=entry.about.urn, settings=place.settings, log=lambda _, text: click.echo(printable(text), err=True))
+    Lifecycle(host, lambda: place.journal, lambda _: "", lambda *_: False).undo(entry.name)
+    click.echo("Removed.")
+
+
+@journal.command()
+@_entry
+@_command
+def resume(place: _Place, name: str) -> None:
+    """Let the next `pulumi up` take over the objects of a create that Pulumi did not save."""
+    with place.journal.lock(found := place.find(name)):
+        entry = place.journal.entry(found)
+        if entry.replied:
+            entry.append([])
+    click.echo("The next `pulumi up` carries on from this entry.")
+
+
+@journal.command()
+@_entry
+@_yes
+@_command
+def forget(place: _Place, name: str, yes: bool) -> None:
+    """Remove an entry, and leave its objects where they are."""
+    found = place.find(name)
+    if not yes:
+        click.confirm(f"Forget {found}? Whatever it alone knows of will no longer be tracked.", abort=True)
+    with place.journal.lock(found):
+        place.journal.remove(found)
+    click.echo("Forgotten.")
+
+
+def _project_of(place: _Place, about: About, organization: str) -> Path:
+    """Refuses any stack but the entry's own: another's config could name another account."""
+    file = place.project
+    if file and backend_of(file.parent, organization) == about.backend:
+        stack = ask_pulumi("stack", "--show-name", f"--cwd={file.parent}", stack=place.stack).strip().rpartition("/")[2]
+        if about.urn.startswith(f"urn:pulumi:{stack}::{project_settings(file).get('name')}::"):
+            return file.parent
+    raise JournalError(
+        f"The entry is of {about.urn} in {about.backend.rpartition(' ')[0]}, and needs that stack's config. "
+        "Run this in its project, logged in there, with `--stack`."
+    )
+
+
+def _enter_program(file: Path | None) -> None:
+    """Work where the provider does: in the project's `main`."""
+    if file:
+        main = file.parent / project_settings(file).get("main", ".")
+        os.chdir(folder := main if main.is_dir() else main.parent)
+        sys.path.insert(0, str(folder))

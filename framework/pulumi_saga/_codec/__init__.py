@@ -1,0 +1,1 @@
+"""Values as JSON, classes as names, and which values are secret."""

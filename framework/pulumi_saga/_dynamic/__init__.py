@@ -1,0 +1,1 @@
+"""Serves composites through the dynamic provider host of the Python SDK."""

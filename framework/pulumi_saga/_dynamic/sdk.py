@@ -1,0 +1,146 @@
+"""Everything that reaches into the Pulumi SDK's internals, which the stock dynamic host leaves no other way to.
+
+Each is optional: when one is missing, there is one warning and the provider does without it.
+"""
+
+import asyncio
+import contextlib
+import functools
+import sys
+from collections.abc import Iterator
+from types import FrameType
+from typing import Any
+
+import pulumi
+
+from pulumi_saga._codec.secrets import printable
+
+WORKERS = 256  # the stock host runs four operations at once, whatever --parallel says
+MAX_PARTIAL_STATE = 10 * 2**20  # it travels in a gRPC trailer, and the engine reads 16 MiB of those as base64
+
+_warned: set[str] = set()
+
+
+@contextlib.contextmanager
+def _or_do_without(ability: str) -> Iterator[None]:
+    try:
+        yield
+    except (AttributeError, ImportError, LookupError, TypeError):
+        if ability not in _warned:
+            _warned.add(ability)
+            pulumi.warn(f"With this version of the Pulumi SDK, pulumi-saga cannot {ability}. Upgrade pulumi-saga.")
+
+
+class Rpc:
+    """The engine's request that this thread is serving. Making one sends `pulumi.error` and its kin to the resource."""
+
+    def __init__(self) -> None:
+        self.urn = ""
+        self._request: Any = None
+        self._context: Any = None
+        if not in_host():
+            return
+        with _or_do_without("log to the engine"):
+            from pulumi.runtime import settings
+
+            settings.SETTINGS.engine = _Engine(self, sys.argv[1])
+        with _or_do_without("see the engine's request, so timeouts, partial state and logs under a resource are off"):
+            served = _locals_with("request", "context")
+            self._request, self._context, self.urn = served["request"], served["context"], served["request"].urn
+        _widen_pool()
+
+    @property
+    def timeout(self) -> float | None:
+        return getattr(self._request, "timeout", 0) or None
+
+    def alive(self) -> bool:
+        return self._context is None or bool(self._context.is_active())
+
+    def old_inputs(self) -> dict[str, Any] | None:
+        if self._request is not None:
+            with _or_do_without("see a resource's old inputs, so replace_on_changes is off"):
+                from pulumi.runtime import rpc
+
+                inputs: dict[str, Any] = rpc.deserialize_properties(self._request.old_inputs, True)
+                return inputs
+        return None
+
+    def fail_briefly(self, message: str) -> None:
+        """Make the host answer the coming exception with this, and not with a second, unredacted traceback."""
+        if self._context is not None:
+            with _or_do_without("keep the host from printing its own traceback"):
+                abort = self._context.abort
+                self._context.abort = lambda code, details: abort(code, message)
+
+    def save_despite_failure(self, id: str, outputs: dict[str, Any], reason: str) -> bool:
+        """Have the engine save this state though the operation fails. Returns whether it will."""
+        if self._context is not None:
+            with _or_do_without("save partial state, so only the journal knows of an unfinished rollback"):
+                import grpc
+                from google.rpc import status_pb2
+                from pulumi.runtime import rpc
+                from pulumi.runtime.proto import provider_pb2
+
+                properties = asyncio.run(rpc.serialize_properties(outputs, {}))
+                failed = provider_pb2.ErrorResourceInitFailed(id=id, properties=properties, reasons=[reason])
+                status = status_pb2.Status(code=grpc.StatusCode.UNKNOWN.value[0], message=reason)
+                status.details.add().Pack(failed)
+                if len(trailer := status.SerializeToString()) <= MAX_PARTIAL_STATE:
+                    self._context.set_trailing_metadata([("grpc-status-details-bin", trailer)])
+                    return True
+        return False
+
+
+def in_host() -> bool:
+    return getattr(sys.modules["__main__"].__spec__, "name", None) == "pulumi.dynamic.__main__"
+
+
+def secret_config_keys() -> list[str]:
+    """In the program: which config values are secret. The host is not told."""
+    with _or_do_without("tell which config values are secret"):
+        from pulumi.runtime import config
+
+        return sorted(config._SECRET_KEYS.get())
+    return []
+
+
+class _Engine:
+    def __init__(self, rpc: Rpc, address: str) -> None:
+        self._rpc, self._address = rpc, address
+
+    def Log(self, request: Any) -> None:
+        import grpc
+
+        request.urn = request.urn or self._rpc.urn
+        request.message = printable(request.message)
+        with contextlib.suppress(grpc.RpcError):  # a dead engine must not fail a step
+            _engine_stub(self._address).Log(request, timeout=30)
+
+
+@functools.cache
+def _widen_pool() -> None:
+    with _or_do_without("run more than four operations at once"):
+        pool = _locals_with("executor_reference")["executor_reference"]()
+        pool._max_workers = WORKERS
+        for _ in range(pool._work_queue.qsize()):
+            pool._adjust_thread_count()
+
+
+@functools.cache
+def _engine_stub(address: str) -> Any:
+    """Made at the first message: most runs have none, and a channel takes time to open and to close."""
+    import grpc
+    from pulumi.runtime.proto import engine_pb2_grpc
+
+    return engine_pb2_grpc.EngineStub(grpc.insecure_channel(address, [("grpc.enable_http_proxy", 0)]))
+
+
+def _locals_with(*names: str) -> dict[str, Any]:
+    """The variables of the outermost calling frame that has all of these, so none of a user's is mistaken for it."""
+    frames: list[FrameType] = []
+    frame: FrameType | None = sys._getframe()
+    while frame:
+        if set(names).issubset(frame.f_code.co_varnames):
+            frames.append(frame)
+        frame = frame.f_back
+    return dict(frames[-1].f_locals)

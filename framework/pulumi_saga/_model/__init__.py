@@ -1,0 +1,1 @@
+"""What an author declares, and what the hooks of a step are given."""

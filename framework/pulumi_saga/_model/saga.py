@@ -1,0 +1,112 @@
+"""What `steps` is given."""
+
+import contextlib
+from collections.abc import Iterator, Mapping
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+
+from pulumi_saga._errors import ProgramError
+from pulumi_saga._model.step import Draft, Step
+
+R = TypeVar("R")
+T = TypeVar("T")
+
+
+class Options(NamedTuple):
+    within: str | None = None
+    adopt: bool = False
+    retain: bool = False
+    group: str | None = None
+    parallel: int = 1
+
+
+class Driver(Protocol):
+    """Runs the steps that are named, or plans them."""
+
+    def name(self, steps: dict[str, Step[Any]], options: Options) -> list[Any]: ...
+    def open_draft(self, key: str, draft: Draft[Any], options: Options) -> "Driver": ...
+    def close_draft(self) -> Any: ...
+    def commit(self) -> None: ...
+
+
+MAX_PARALLEL = 64
+
+
+class _Namer:
+    def __init__(self, driver: Driver, prefix: str = "") -> None:
+        self._driver = driver
+        self._prefix = prefix
+
+    def step(
+        self, key: str, step: Step[T], *, within: str | None = None, adopt: bool = False, retain: bool = False
+    ) -> T:
+        """Bring one step into being and return its result: made now, or from the ledger when nothing changed.
+
+        `within` is the key of an earlier step that this one goes with. `adopt` takes over an object that already
+        exists. `retain` never deletes the object once it is committed.
+        """
+        result: T
+        (result,) = self._driver.name({self._key(key): step}, Options(self._within(within), adopt, retain))
+        return result
+
+    def each(
+        self,
+        key: str,
+        steps: Mapping[str, Step[T]],
+        *,
+        parallel: int = 1,
+        within: str | None = None,
+        adopt: bool = False,
+        retain: bool = False,
+    ) -> dict[str, T]:
+        """Like `step`, for steps that do not depend on each other. Each gets the key `key/name`."""
+        group = self._key(key)
+        if not isinstance(steps, Mapping):
+            raise ProgramError(f"each({key!r}, ...) takes a dict of steps by name, not a {type(steps).__name__}.")
+        if not 1 <= parallel <= MAX_PARALLEL:
+            raise ProgramError(f"each({key!r}, ...) has parallel={parallel}. Use 1 to {MAX_PARALLEL}.")
+        options = Options(self._within(within), adopt, retain, group, parallel)
+        results = self._driver.name({f"{group}/{name}": step for name, step in steps.items()}, options)
+        return dict(zip(steps, results, strict=True))
+
+    def _within(self, key: str | None) -> str | None:
+        if key is not None and not isinstance(key, str):
+            raise ProgramError('within= takes the key of the parent step, such as "folder", and not its result.')
+        return key and self._key(key)
+
+    def _key(self, key: str) -> str:
+        if not isinstance(key, str) or not key:
+            raise ProgramError(f"A step's key must be text that is not empty, not {key!r}.")
+        return self._prefix + key
+
+
+class DraftBlock(_Namer, Generic[R]):
+    """Names the children of a draft."""
+
+    _results: tuple[R, ...] = ()
+
+    @property
+    def result(self) -> R:
+        """The draft's result, once its block has ended."""
+        if not self._results:
+            raise ProgramError("draft.result is known only after the `with` block. Children use ctx.draft(...).")
+        return self._results[0]
+
+
+class Saga(_Namer):
+    """Takes the steps of a composite, in order. Only the runner makes one."""
+
+    @contextlib.contextmanager
+    def draft(self, key: str, draft: Draft[T], *, within: str | None = None) -> Iterator[DraftBlock[T]]:
+        """Name the children of a draft. It is forked once, just before the first of them changes."""
+        children = self._driver.open_draft(self._key(key), draft, Options(self._within(within)))
+        block: DraftBlock[T] = DraftBlock(children)
+        yield block
+        block._results = (children.close_draft(),)
+
+    def commit(self) -> None:
+        """Keep what has been done so far, whatever happens next. Later steps need no `undo`."""
+        self._driver.commit()
+
+    def scope(self, prefix: str) -> "Saga":
+        """A saga whose keys start with `prefix/`, to pass to another composite's `steps`."""
+        return Saga(self._driver, f"{self._key(prefix)}/")

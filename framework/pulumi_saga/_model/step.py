@@ -1,0 +1,174 @@
+"""What an author declares: steps, probes and drafts."""
+
+import dataclasses
+import inspect
+from datetime import timedelta
+from typing import Any, ClassVar, Generic, Self, TypeVar, dataclass_transform
+
+from pulumi_saga._errors import ProgramError, RefusedError, TransientError, UncertainError
+from pulumi_saga._model.classify import classify
+from pulumi_saga._model.context import Context
+
+R = TypeVar("R")
+
+
+@dataclasses.dataclass(frozen=True)
+class Found(Generic[R]):
+    """What `find` returns for an object that exists."""
+
+    result: R
+    _: dataclasses.KW_ONLY
+    ours: bool | None = None
+    """Whether it bears our mark, or `None` where that cannot be known."""
+    lost: bool = False
+    """A value that is shown only once is gone, so the object must be undone and made again."""
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Retry:
+    """How often, and for how many seconds in all, one call is tried."""
+
+    attempts: int = 6
+    timeout: float | timedelta = 300
+
+    def __post_init__(self) -> None:
+        if self.attempts < 1 or self._seconds <= 0:
+            raise ProgramError("Retry needs at least one attempt and a timeout above zero.")
+
+    @property
+    def _seconds(self) -> float:
+        return self.timeout.total_seconds() if isinstance(self.timeout, timedelta) else self.timeout
+
+
+@dataclass_transform(kw_only_default=True, frozen_default=True, field_specifiers=(dataclasses.field,))
+class Step(Generic[R]):
+    """One remote change with result `R`, and the way back. Subclasses are frozen keyword-only dataclasses.
+
+    Only `identity`, `do` and `undo` are needed. Each other member adds one ability.
+    """
+
+    identity: ClassVar[tuple[str, ...]]
+    """The fields or properties that name the remote object. `()`: the server names it, and the key tracks it."""
+    idempotent: ClassVar[bool] = False
+    """`do` is safe to resend, and serves as `update`."""
+    delete_first: ClassVar[bool] = False
+    """A change undoes the old object before making the new one. That can lose data."""
+    retry: ClassVar[Retry] = Retry()
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if cls.__module__ != __name__:
+            _refuse_member_names(cls)
+        dataclasses.dataclass(cls, frozen=True, kw_only=True)
+        if cls.do is not Step.do:
+            _refuse_mistakes(cls)
+
+    def do(self, ctx: Context) -> R:
+        """Make the object, with one remote change."""
+        raise NotImplementedError
+
+    def undo(self, ctx: Context, result: R, /) -> None:
+        """Remove it, on rollback and on delete. Already gone is success."""
+        raise NotImplementedError
+
+    def update(self, ctx: Context, old: Self, result: R, /) -> R:
+        """Change it in place. Must be safe to repeat. Rollback calls `old.update(ctx, self, result)`."""
+        raise NotImplementedError
+
+    def find(self, ctx: Context) -> Found[R] | None:
+        """Look it up without a result: before `do`, and after a `do` whose reply was lost."""
+        raise NotImplementedError
+
+    def read(self, ctx: Context, result: R, /) -> tuple[Self, R] | None:
+        """Its live fields and result, or `None` when it is gone. An error must never be taken for absence."""
+        raise NotImplementedError
+
+    def wait(self, ctx: Context, result: R, /) -> None:
+        """Return once it is usable. Raise `TransientError` to be called again."""
+        raise NotImplementedError
+
+    def validate(self) -> None:
+        """Raise `ProgramError` if the fields are wrong. Runs in preview once they are known, and makes no call."""
+
+    def classify(self, error: BaseException) -> TransientError | UncertainError | RefusedError | None:
+        """Which kind of failure this is, or `None` for a bug. Knows the standard library, httpx, requests, botocore."""
+        return classify(error)
+
+    def supports(self, member: str) -> bool:
+        """Whether a hook, `idempotent` or `delete_first` applies. Override it where the fields decide that."""
+        return _defines(type(self), member)
+
+    @classmethod
+    def upgrade(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        """Bring stored fields up to date. It sees every record, so it must leave current ones as they are."""
+        return fields
+
+
+class Probe(Step[R]):
+    """Has only `do`, and changes nothing. It runs again when its fields or any earlier step changed."""
+
+    identity = ()
+
+
+class Draft(Step[R]):
+    """A staged copy that children are written to, for APIs that stage changes and then switch.
+
+    `do` makes the first draft and `fork` each later one. `undo` is optional: it drops a draft that was rolled back,
+    superseded or destroyed. Without it, a spare draft is taken to be harmless, and a call with no reply is resent.
+    """
+
+    def fork(self, ctx: Context, result: R, /) -> R:
+        """Make a new draft that holds the same children as the one with this result."""
+        raise NotImplementedError
+
+
+_HOOKS = ("do", "undo", "update", "find", "read", "wait", "fork", "validate", "classify", "supports", "upgrade")
+_FLAGS = ("idempotent", "delete_first")
+
+
+def _defines(cls: type, member: str) -> bool:
+    found = getattr(cls, member, None)
+    return bool(found) and found is not getattr(Draft, member)
+
+
+def _refuse_member_names(cls: type) -> None:
+    for name, hint in inspect.get_annotations(cls).items():
+        if name in (*_HOOKS, *_FLAGS, "identity", "retry") and "ClassVar" not in str(hint):
+            raise ProgramError(
+                f"{cls.__name__} has a field named {name}, which is a member of Step. "
+                f"Rename the field or, to set the member, write `{name} = ...` with no annotation."
+            )
+
+
+def _refuse_mistakes(cls: Any) -> None:
+    name, fields = cls.__name__, [field.name for field in dataclasses.fields(cls)]
+    for hook in _HOOKS:
+        method: Any = getattr(cls, hook, None)
+        if (
+            inspect.iscoroutinefunction(method)
+            or inspect.isasyncgenfunction(method)
+            or inspect.isgeneratorfunction(method)
+        ):
+            raise ProgramError(f"{name}.{hook} must be a plain function. Run async code inside it with asyncio.run.")
+    if issubclass(cls, Probe):
+        if extra := [hook for hook in ("undo", "update", "find", "read", "wait") if _defines(cls, hook)]:
+            raise ProgramError(f"{name} is a Probe, so its {extra[0]} would never run. Derive it from Step.")
+        return
+    if not isinstance(getattr(cls, "identity", None), tuple):
+        raise ProgramError(
+            f'{name} needs `identity`, a tuple of the fields that name the remote object, such as ("name",). '
+            "Use () when the server names it."
+        )
+    for part in cls.identity:
+        if part not in fields and not isinstance(getattr(cls, part, None), property):
+            raise ProgramError(f"{name}.identity names {part!r}, which is not one of its fields: {', '.join(fields)}.")
+    if issubclass(cls, Draft):
+        if not _defines(cls, "fork") or any(_defines(cls, way) for way in ("update", *_FLAGS)):
+            raise ProgramError(f"{name} is a Draft, so it needs fork(ctx, result), and no other way to change.")
+        return
+    changeable = [field for field in fields if field not in cls.identity]
+    if cls.identity and changeable and not any(_defines(cls, way) for way in ("update", *_FLAGS)):
+        raise ProgramError(
+            f"{name} has no way to change {', '.join(changeable)}. Define update, set `idempotent = True` if do "
+            "overwrites, or set `delete_first = True` to remove the object and make it again."
+        )

@@ -13,7 +13,7 @@ class ExplainError(click.ClickException):
 
 
 @dataclass(frozen=True, slots=True)
-class Change:
+class ResourceChange:
     op: str
     urn: str
 
@@ -27,7 +27,7 @@ class Operation:
     result: str = "unknown"
     user: str | None = None
     started: datetime | None = None
-    changes: list[Change] | None = None
+    changes: list[ResourceChange] | None = None
     """What it had changed when it ended, or None where that was not recorded."""
     notes: list[str] = field(default_factory=list)
 

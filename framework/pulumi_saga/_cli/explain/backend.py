@@ -8,18 +8,18 @@ from typing import TypeVar
 from pydantic import TypeAdapter, ValidationError
 
 from pulumi_saga._cli.explain.answer import ExplainError
-from pulumi_saga._cli.explain.records import Export, Record, State, Text, mismatch, plain
+from pulumi_saga._cli.explain.records import Deployment, Export, PulumiModel, Text, mismatch, plain
 from pulumi_saga._errors import SagaError
 from pulumi_saga._service.project import run_pulumi
 
 T = TypeVar("T")
 
 
-class NotFoundError(ExplainError):
-    pass
+class NotInCloudError(ExplainError):
+    """Pulumi Cloud answered 404."""
 
 
-class Login(Record):
+class Login(PulumiModel):
     user: Text
     url: Text = ""
     """For Pulumi Cloud this is the console's address, and empty where the CLI cannot derive it."""
@@ -59,25 +59,29 @@ def find_stack(given: str | None) -> StackName:
     if len(parts) == 3:
         return StackName(*parts)
     try:
-        selected = _qualified()
+        selected = _ask_for_name()
     except ExplainError as error:
         if given:
-            return _qualified(f"--stack={given}")
+            return _ask_for_name(f"--stack={given}")
         raise ExplainError(
             f"{error.message}\nRun this in a project with a stack selected, or pass `--stack org/project/stack`."
         ) from None
     if not parts:
         return selected
-    return StackName(parts[0] if len(parts) == 2 else selected.org, selected.project, parts[-1])
+    org = parts[0] if len(parts) == 2 else selected.org
+    return StackName(org, selected.project, parts[-1])
 
 
-def state_of(stack: StackName) -> State:
+def state_of(stack: StackName) -> Deployment:
     return read(Export, "stack", "export", f"--stack={stack}").deployment
 
 
-def _qualified(*flags: str) -> StackName:
-    name = run("stack", "--show-name", "--fully-qualify-stack-names", *flags).strip()
-    return StackName(*["", "", *name.split("/")][-3:])
+def _ask_for_name(*flags: str) -> StackName:
+    qualified = run("stack", "--show-name", "--fully-qualify-stack-names", *flags).strip()
+    rest, _, name = qualified.rpartition("/")
+    rest, _, project = rest.rpartition("/")
+    _, _, org = rest.rpartition("/")
+    return StackName(org, project, name)
 
 
 def read(shape: type[T], *arguments: str) -> T:
@@ -107,7 +111,7 @@ def _error(arguments: tuple[str, ...], stderr: str) -> ExplainError:
         error = json.loads(envelope[0])["error"]
         message = f"Pulumi Cloud could not be read ({arguments[-1]}): {plain(error['message'])}"
         if error.get("httpStatus") == 404:
-            return NotFoundError(message)
+            return NotInCloudError(message)
         if error.get("httpStatus") in (401, 403) or error["code"].endswith("not_logged_in"):
             message += "\nRun `pulumi login` as someone who may read this stack."
         return ExplainError(message)

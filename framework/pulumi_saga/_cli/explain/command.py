@@ -13,11 +13,12 @@ from rich.console import Console
 
 from pulumi_saga._cli.explain import backend, history, render
 from pulumi_saga._cli.explain.answer import ExplainError, Explanation, Failure
-from pulumi_saga._cli.explain.cloud import Cloud, Target
+from pulumi_saga._cli.explain.cloud import Cloud
 from pulumi_saga._cli.explain.composites import StackJournal, first_failure
 from pulumi_saga._cli.explain.failures import CAPTURE
 from pulumi_saga._cli.explain.files import SavedEvents
 from pulumi_saga._cli.explain.source import Sources
+from pulumi_saga._cli.explain.target import Target
 from pulumi_saga._service.project import project_file, project_settings
 
 _STACK_COMMAND = re.compile(
@@ -50,9 +51,14 @@ def explain(
     if events and (operation or preview):
         raise click.UsageError("--events names the operation by itself. Leave out the number, URL or --preview.")
     target = Target.parse(operation, preview, stack)
-    explanation = _from_file(events, target) if events else _from_backend(target)
-    # A file names the project but not the organization, so there the stack stays as it was typed.
-    _aim_commands(explanation, target.stack if events else target.stack and explanation.operation.stack)
+    if events:
+        explanation = _from_file(events, target)
+        # A file names the project but not the organization, so the stack stays as it was typed.
+        named_stack = target.stack
+    else:
+        explanation = _from_backend(target)
+        named_stack = explanation.operation.stack if target.stack else None
+    _adapt_commands(explanation, named_stack)
     if as_json:
         render.write_json(explanation, sys.stdout)
     elif markdown:
@@ -68,11 +74,12 @@ def _from_file(events: io.BufferedReader, target: Target) -> Explanation:
     root = _project_root(explanation)
     _locate(explanation, Sources(root, saved.positions))
     # The file is enough for an answer. The backend is asked only for what is missing, and only from the project.
-    unplaced = [f.urn for f in explanation.failures if f.urn and not f.source]
-    if root and (unplaced or _cut_short(explanation)):
+    lacks_source = any(failure.urn and not failure.source for failure in explanation.failures)
+    if root and (lacks_source or _cut_short(explanation)):
         with contextlib.suppress(ExplainError):
             backend.login()
-            stack = backend.find_stack(target.stack or (explanation.operation.stack or "").rpartition("/")[2])
+            stack_in_file = (explanation.operation.stack or "").rpartition("/")[2]
+            stack = backend.find_stack(target.stack or stack_in_file)
             _add_journal(explanation, stack)
             _locate(explanation, Sources(root, backend.state_of(stack).positions | saved.positions))
     return explanation
@@ -85,7 +92,8 @@ def _from_backend(target: Target) -> Explanation:
             "Pulumi is logged in to a self-managed backend, which keeps no events and does not number its "
             f"operations. Leave the operation out to explain the last one.\n{CAPTURE}"
         )
-    stack, positions = backend.find_stack(target.stack), {}
+    stack = backend.find_stack(target.stack)
+    positions = {}
     if login.is_cloud:
         cloud = Cloud(login, stack)
         explanation = cloud.explain(target)
@@ -95,27 +103,31 @@ def _from_backend(target: Target) -> Explanation:
                 positions = cloud.state(explanation.operation.version).positions
     else:
         state = backend.state_of(stack)
-        explanation, positions = history.explain(stack, state), state.positions
+        explanation = history.explain(stack, state)
+        positions = state.positions
     _locate(explanation, Sources(_project_root(explanation), positions))
     return explanation
 
 
 def _project_root(explanation: Explanation) -> Path | None:
     """The project around us, unless the operation is another's."""
-    if (file := project_file(Path.cwd())) is None:
+    file = project_file(Path.cwd())
+    if file is None:
         return None
     try:
         name = project_settings(file).get("name")
     except yaml.YAMLError:
         explanation.operation.notes.append(f"{file.name} is not valid YAML, so the code was not searched.")
         return None
-    projects = (explanation.operation.stack or "").split("/")[-2:-1]
-    return file.parent if projects in ([], [name]) else None
+    parts = (explanation.operation.stack or "").split("/")
+    names_another_project = len(parts) > 1 and parts[-2] != name
+    return None if names_another_project else file.parent
 
 
 def _locate(explanation: Explanation, sources: Sources) -> None:
     for failure in explanation.failures:
-        failure.raised_at = sources.raised_at(first_failure(failure.message) if failure.outcome else failure.message)
+        message = first_failure(failure.message) if failure.outcome else failure.message
+        failure.raised_at = sources.raised_at(message)
         failure.source = sources.declared_at(failure.urn) if failure.urn else failure.raised_at
 
 
@@ -133,23 +145,30 @@ def _cut_short(explanation: Explanation) -> list[Failure]:
 
 def _add_journal(explanation: Explanation, stack: backend.StackName) -> None:
     operation = explanation.operation
-    if (failures := _cut_short(explanation)) and "preview" not in operation.kind:
-        known = {found.urn: found for found in StackJournal(stack, operation.notes).unfinished(operation.started)}
-        for failure in failures:
-            if found := known.get(failure.urn):
-                failure.step, failure.outcome, failure.left = found.step, found.outcome, found.left
-                failure.cause, failure.evidence, failure.next = found.cause, found.evidence, found.next
+    failures = _cut_short(explanation)
+    if not failures or "preview" in operation.kind:
+        return
+    journal = StackJournal(stack, operation.notes)
+    unfinished = {found.urn: found for found in journal.unfinished(operation.started)}
+    for failure in failures:
+        if found := unfinished.get(failure.urn):
+            failure.step, failure.outcome, failure.left = found.step, found.outcome, found.left
+            failure.cause, failure.evidence, failure.next = found.cause, found.evidence, found.next
 
 
-def _aim_commands(explanation: Explanation, stack: str | None) -> None:
+def _adapt_commands(explanation: Explanation, stack: str | None) -> None:
     """Advice must not send a failed `destroy` to `up`, nor a command to a stack that happens to be selected."""
     kind = explanation.operation.kind.removesuffix(" preview")
 
-    def aimed(advice: str) -> str:
+    def adapted(advice: str) -> str:
         if kind in ("destroy", "refresh"):
             advice = re.sub(r"`pulumi up\b(?! --replace|` first)", f"`pulumi {kind}", advice)
-        return _STACK_COMMAND.sub(lambda found: f"{found[0]} --stack {shlex.quote(stack)}", advice) if stack else advice
+        if stack:
+            advice = _STACK_COMMAND.sub(lambda found: f"{found[0]} --stack {shlex.quote(stack)}", advice)
+        return advice
 
-    explanation.operation.notes = list(map(aimed, explanation.operation.notes))
+    explanation.operation.notes = [adapted(note) for note in explanation.operation.notes]
     for failure in explanation.failures:
-        failure.next = aimed(failure.next).replace("<urn>", shlex.quote(failure.urn) if failure.urn else "<urn>")
+        failure.next = adapted(failure.next)
+        if failure.urn:
+            failure.next = failure.next.replace("<urn>", shlex.quote(failure.urn))

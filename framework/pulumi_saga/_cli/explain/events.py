@@ -3,11 +3,12 @@
 import re
 from collections import Counter, deque
 from datetime import datetime
+from typing import NamedTuple
 
 from pulumi_saga._cli.explain import failures
-from pulumi_saga._cli.explain.answer import Change, Explanation, Failure, Input, Operation
+from pulumi_saga._cli.explain.answer import Explanation, Failure, Input, Operation, ResourceChange
 from pulumi_saga._cli.explain.inputs import changed_inputs
-from pulumi_saga._cli.explain.records import Diagnostic, Event, Step, Urn, Violation
+from pulumi_saga._cli.explain.records import Diagnostic, EngineStep, Event, Urn, Violation
 
 MAX_ERROR_TEXT = 5_000_000
 MAX_OUTPUT_LINES = 1_000
@@ -26,6 +27,11 @@ _PENDING = re.compile(r"^ *\* (urn:pulumi:.+), interrupted while (\w+)$", re.MUL
 _CHANGING = {"create", "update", "delete", "create-replacement", "delete-replaced", "import", "import-replacement"}
 
 
+class _PlannedChange(NamedTuple):
+    op: str
+    inputs: list[Input]
+
+
 class Run:
     """Its size follows the number of resources, however long the log."""
 
@@ -37,15 +43,15 @@ class Run:
         self.closed = False  # nothing more of this run can follow
         self._result = ""
         self._ops: set[str] = set()
-        self._steps: dict[str, tuple[str, list[Input]]] = {}
+        self._steps: dict[str, _PlannedChange] = {}
         self._unfinished: dict[str, str] = {}
         self._failed: list[str] = []
         self._composites: set[str] = set()
-        self._changes: list[Change] = []
+        self._changes: list[ResourceChange] = []
         self._errors: Counter[tuple[str, str]] = Counter()
         self._error_text = 0
         self._errors_left_out = 0
-        self._closing = ""
+        self._closing_error = ""
         self._violations: dict[tuple[str, str, str], Violation] = {}
         self._output: deque[str] = deque(maxlen=MAX_OUTPUT_LINES)
         self._pending: dict[str, str] = {}
@@ -55,7 +61,7 @@ class Run:
         if event.diagnostic_event:
             self.log(event.diagnostic_event)
         elif event.error_event:
-            self._error("", event.error_event.error)
+            self._add_error("", event.error_event.error)
         elif begun := event.resource_pre_event:
             self.is_preview |= begun.planning
             self.plan(begun.metadata)
@@ -64,12 +70,13 @@ class Run:
         elif done := event.res_outputs_event:
             self._steps.pop(done.metadata.urn, None)
             if op := self._unfinished.pop(done.metadata.urn, None):
-                self._changes.append(Change(op, done.metadata.urn))
+                self._changes.append(ResourceChange(op, done.metadata.urn))
         elif failed := event.res_op_failed_event:
             self.plan(failed.metadata)
             self._unfinished.pop(failed.metadata.urn, None)
             self._failed.append(failed.metadata.urn)
-        elif (violation := event.policy_event) and violation.enforcement_level == "mandatory":
+        elif event.policy_event and event.policy_event.enforcement_level == "mandatory":
+            violation = event.policy_event
             self._violations[violation.resource_urn, violation.policy_name, violation.message] = violation
         elif summary := event.summary_event:
             self.is_preview |= summary.is_preview
@@ -77,18 +84,19 @@ class Run:
         elif event.cancel_event is not None:
             self.ended = self.closed = True
 
-    def plan(self, step: Step) -> None:
-        self._notice(step.urn)
+    def plan(self, step: EngineStep) -> None:
+        self._learn_stack(step.urn)
         self._ops.add(step.op)
-        if (resource := step.new or step.old) and resource.is_composite:
+        resource = step.new or step.old
+        if resource and resource.is_composite:
             self._composites.add(step.urn)
-        self._steps[step.urn] = step.op, changed_inputs(step)
+        self._steps[step.urn] = _PlannedChange(step.op, changed_inputs(step))
 
     def log(self, diagnostic: Diagnostic) -> None:
-        self._notice(diagnostic.urn)
+        self._learn_stack(diagnostic.urn)
         text = diagnostic.message
         if diagnostic.severity == "error":
-            self._error(diagnostic.urn, text)
+            self._add_error(diagnostic.urn, text)
         elif diagnostic.ephemeral:
             return
         elif diagnostic.severity == "warning":
@@ -97,10 +105,11 @@ class Run:
         elif diagnostic.severity == "info#err" or (diagnostic.severity == "info" and re.search(r"\berror\b", text)):
             self._output.append(text.rstrip()[:MAX_OUTPUT_LINE])
 
-    def _error(self, urn: str, text: str) -> None:
+    def _add_error(self, urn: str, text: str) -> None:
         text = text.strip().removeprefix("error: ")  # the digest folds the label into the message
         if _CLOSING.fullmatch(text):
-            self._closing = text if "cancel" not in self._closing else self._closing
+            if "cancel" not in self._closing_error:  # a cancellation says more than the failure that follows it
+                self._closing_error = text
         elif (urn, text) in self._errors:
             self._errors[urn, text] += 1
         elif self._error_text < MAX_ERROR_TEXT:
@@ -109,27 +118,34 @@ class Run:
         else:
             self._errors_left_out += 1
 
-    def _notice(self, urn: str) -> None:
+    def _learn_stack(self, urn: str) -> None:
         if urn and not self.stack:
             parts = Urn.parse(urn)
             self.stack = f"{parts.project}/{parts.stack}"
 
     def operation(self) -> Operation:
         """The operation as the events alone show it."""
-        kinds = {frozenset({"delete"}): "destroy", frozenset({"refresh"}): "refresh"}
-        kind = kinds.get(frozenset(self._ops), "update")
-        if self.is_preview:
-            kind = "preview" if kind == "update" else f"{kind} preview"
-        failed = self._errors or self._closing or self._failed or self._violations
+        return Operation(self.stack, kind=self._kind(), result=self._final_result(), started=self.started)
+
+    def _kind(self) -> str:
+        if self._ops == {"delete"}:
+            return "destroy preview" if self.is_preview else "destroy"
+        if self._ops == {"refresh"}:
+            return "refresh preview" if self.is_preview else "refresh"
+        return "preview" if self.is_preview else "update"
+
+    def _final_result(self) -> str:
         if self._result:
-            result = self._result
-        elif not self.ended:
-            result = "interrupted"
-        elif "cancel" in self._closing:
-            result = "canceled"
-        else:
-            result = "failed" if failed or _CRASH.search("\n".join(self._output)) else "succeeded"
-        return Operation(self.stack, kind=kind, result=result, started=self.started)
+            return self._result
+        if not self.ended:
+            return "interrupted"
+        if "cancel" in self._closing_error:
+            return "canceled"
+        if self._errors or self._closing_error or self._failed or self._violations:
+            return "failed"
+        if _CRASH.search("\n".join(self._output)):
+            return "failed"
+        return "succeeded"
 
     def explain(self, operation: Operation) -> Explanation:
         operation.changes = self._changes
@@ -160,37 +176,45 @@ class Run:
             if not found and operation.result == "failed":
                 found.append(failures.unrecorded(None))
         for failure in found:
-            failure.op, failure.inputs = self._steps.get(failure.urn or "", (None, []))
+            planned = self._steps.get(failure.urn or "")
+            failure.op = planned.op if planned else None
+            failure.inputs = planned.inputs if planned else []
         return Explanation(operation, found)
 
     def _logged_failures(self) -> list[Failure]:
         output = "\n".join(self._output).strip()
         by_resource: dict[str, list[str]] = {}
-        loose: list[str] = []
+        without_resource: list[str] = []
         for (urn, text), times in self._errors.items():
-            text += f"\n(logged {times} times)" if times > 1 else ""
+            if times > 1:
+                text += f"\n(logged {times} times)"
             if urn and Urn.parse(urn).type != "pulumi:pulumi:Stack":
                 by_resource.setdefault(urn, []).append(text)
             elif output and _PROGRAM_EXITED.search(text):
-                loose.append(f"{output}\n{text}")
+                without_resource.append(f"{output}\n{text}")
                 output = ""
             else:
-                loose.append(text)
+                without_resource.append(text)
         # Programs that succeed write to standard error too, so beside another error only a crash counts.
         if _CRASH.search(output):
-            loose.append(output)
-        if len(loose) + len(by_resource) > 1:
-            loose = [text for text in loose if "\n" in text or not _PROGRAM_EXITED.search(text)]
-        return [
-            *(
-                failures.logged(urn, "\n".join(texts), op=self._steps.get(urn, (None,))[0])
-                for urn, texts in by_resource.items()
-            ),
-            *(failures.logged(None, text) for text in loose),
-        ]
+            without_resource.append(output)
+        if len(without_resource) + len(by_resource) > 1:
+            without_resource = [text for text in without_resource if not _is_bare_exit(text)]
+        found = []
+        for urn, texts in by_resource.items():
+            planned = self._steps.get(urn)
+            found.append(failures.logged(urn, "\n".join(texts), op=planned.op if planned else None))
+        for text in without_resource:
+            found.append(failures.logged(None, text))
+        return found
 
 
-def _changes_remote(step: Step) -> bool:
+def _is_bare_exit(text: str) -> bool:
+    """It says only that the program stopped, which adds nothing to another error."""
+    return "\n" not in text and _PROGRAM_EXITED.search(text) is not None
+
+
+def _changes_remote(step: EngineStep) -> bool:
     """Components and providers exist in state alone."""
     resource = step.new or step.old
     is_custom = resource is not None and resource.custom

@@ -13,7 +13,7 @@ from pulumi_saga._cli.explain.answer import ExplainError, Explanation
 from pulumi_saga._cli.explain.cloud import operation_of
 from pulumi_saga._cli.explain.events import Run
 from pulumi_saga._cli.explain.failures import CAPTURE
-from pulumi_saga._cli.explain.records import Diagnostic, Event, Step, Update, mismatch, plain
+from pulumi_saga._cli.explain.records import Diagnostic, EngineStep, Event, Update, mismatch, plain
 from pulumi_saga._cli.explain.source import users_frames
 
 MAX_DEPTH = 200
@@ -71,9 +71,11 @@ class SavedEvents:
             else:
                 rest[key] = self._value(kind, value)
         self._record_size = 0
-        self._more_pages |= bool(rest.get("continuationToken"))
+        if rest.get("continuationToken"):
+            self._more_pages = True
         if "updateID" in rest and "info" in rest:
-            self._update, self._recognised = Update.model_validate(rest), True
+            self._update = Update.model_validate(rest)
+            self._recognised = True
         elif rest.get("steps") or "changeSummary" in rest or rest.get("diagnostics"):
             self._end_digest(_DIAGNOSTICS.validate_python(rest.get("diagnostics") or []))
         else:
@@ -85,26 +87,26 @@ class SavedEvents:
 
     def _add_event(self, data: Any) -> None:
         if isinstance(data, dict) and not _PAYLOADS.isdisjoint(data):
-            self._current().add(Event.model_validate(data))
+            self._current_run().add(Event.model_validate(data))
 
     def _read_steps(self) -> int:
         count = 0
         for item in self._items():
             if isinstance(item, dict) and "urn" in item:
-                step = Step.model_validate(item)
-                self._current().plan(step)
+                step = EngineStep.model_validate(item)
+                self._current_run().plan(step)
                 if resource := step.new or step.old:
                     self.positions[step.urn] = users_frames(resource.positions)
                 count += 1
         return count
 
     def _end_digest(self, diagnostics: list[Diagnostic]) -> None:
-        run = self._current()
+        run = self._current_run()
         for diagnostic in diagnostics:
             run.log(diagnostic)
         run.is_preview = run.ended = run.closed = True
 
-    def _current(self) -> Run:
+    def _current_run(self) -> Run:
         """`up --json` prints its preview and then its update. The last one is the one to explain."""
         self._recognised = True
         if self._run.closed:
@@ -121,13 +123,17 @@ class SavedEvents:
     def _value(self, kind: str, value: Any) -> Any:
         if kind == "start_map":
             members = {}
-            while (token := next(self._tokens))[0] != "end_map":
-                members[token[1]] = self._value(*next(self._tokens))
+            for key_kind, key in self._tokens:
+                if key_kind == "end_map":
+                    break
+                members[key] = self._value(*next(self._tokens))
             return members
         if kind == "start_array":
             items = []
-            while (token := next(self._tokens))[0] != "end_array":
-                items.append(self._value(*token))
+            for item_kind, item in self._tokens:
+                if item_kind == "end_array":
+                    break
+                items.append(self._value(item_kind, item))
             return items
         return float(value) if isinstance(value, Decimal) else value
 

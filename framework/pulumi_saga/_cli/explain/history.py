@@ -6,7 +6,7 @@ from datetime import datetime
 from pulumi_saga._cli.explain import backend, failures
 from pulumi_saga._cli.explain.answer import ExplainError, Explanation, Failure, Operation
 from pulumi_saga._cli.explain.composites import StackJournal
-from pulumi_saga._cli.explain.records import History, State, Urn
+from pulumi_saga._cli.explain.records import Deployment, History, Urn
 
 _OPS = {"creating": "create", "updating": "update", "deleting": "delete", "reading": "read", "importing": "import"}
 _MAY_BE_OLDER = (
@@ -15,18 +15,18 @@ _MAY_BE_OLDER = (
 )
 
 
-def explain(stack: backend.StackName, state: State) -> Explanation:
+def explain(stack: backend.StackName, state: Deployment) -> Explanation:
     history = backend.read(list[History], "stack", "history", "--json", "--page-size=1", f"--stack={stack}")
-    last, saved = history[0] if history else None, state.manifest.time
-    # A killed run writes no history, so it shows only as state saved after the last entry, which has whole seconds.
-    if state.pending and not (last and last.end_time and saved and saved.replace(microsecond=0) <= last.end_time):
-        operation = Operation(str(stack), result="interrupted", started=saved)
+    last = history[0] if history else None
+    if state.pending and not _history_covers(state, last):
+        operation = Operation(str(stack), result="interrupted", started=state.manifest.time)
         operation.notes.append("It was killed, or it still runs. The time is when it last saved the state.")
         since = last.end_time if last else None
     elif last:
         operation = Operation(str(stack), kind=last.kind, result=last.result, started=last.start_time)
         since = last.start_time
-        if counts := [f"{op} {count}" for op, count in _changes(last, state).items()]:
+        counts = [f"{op} {count}" for op, count in _changes(last, state).items()]
+        if counts:
             operation.notes.append(f"The history counts these changes: {', '.join(counts)}.")
         operation.notes += [failures.still_pending(each.resource.urn, each.type) for each in state.pending]
     else:
@@ -48,7 +48,15 @@ def explain(stack: backend.StackName, state: State) -> Explanation:
     return Explanation(operation, list(found.values()))
 
 
-def _changes(last: History, state: State) -> dict[str, int]:
+def _history_covers(state: Deployment, last: History | None) -> bool:
+    """A killed run writes no history, so it shows only as state saved after the last entry."""
+    saved = state.manifest.time
+    if last is None or last.end_time is None or saved is None:
+        return False
+    return saved.replace(microsecond=0) <= last.end_time  # the history has whole seconds
+
+
+def _changes(last: History, state: Deployment) -> dict[str, int]:
     """Without the stack's own resource, which the history counts although it stands for nothing remote."""
     counts = Counter(last.resource_changes)
     root = next((each for each in state.resources if Urn.parse(each.urn).type == "pulumi:pulumi:Stack"), None)
@@ -59,14 +67,19 @@ def _changes(last: History, state: State) -> dict[str, int]:
     return {op: count for op, count in counts.items() if op != "same" and count > 0}
 
 
-def _in_state(state: State, since: datetime | None, *, interrupted: bool) -> list[Failure]:
+def _in_state(state: Deployment, since: datetime | None, *, interrupted: bool) -> list[Failure]:
     found = []
-    for pending in state.pending if interrupted else ():
-        op = _OPS.get(pending.type, pending.type)
-        found.append(failures.interrupted(pending.resource.urn, op, is_composite=pending.resource.is_composite))
-        found[-1].op = op
+    if interrupted:
+        for pending in state.pending:
+            op = _OPS.get(pending.type, pending.type)
+            failure = failures.interrupted(pending.resource.urn, op, is_composite=pending.resource.is_composite)
+            failure.op = op
+            found.append(failure)
     for resource in state.resources:
+        if not resource.init_errors:
+            continue
         # Init errors stay until the resource is next updated, so they can be an earlier run's.
-        if resource.init_errors and not (since and resource.modified and resource.modified < since):
+        is_from_earlier_run = since and resource.modified and resource.modified < since
+        if not is_from_earlier_run:
             found.append(failures.logged(resource.urn, "\n".join(resource.init_errors)))
     return found

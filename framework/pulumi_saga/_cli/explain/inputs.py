@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from pulumi_saga._cli.explain.answer import Input
-from pulumi_saga._cli.explain.records import Step, plain
+from pulumi_saga._cli.explain.records import EngineStep, plain
 
 MAX_INPUTS = 20
 MAX_VALUE = 80
@@ -17,10 +17,11 @@ _UNKNOWN = "04da6b54-80e4-46f7-96ec-b56ff0331ba9"
 _SECRET = "[secret]"
 
 
-def changed_inputs(step: Step) -> list[Input]:
+def changed_inputs(step: EngineStep) -> list[Input]:
     if step.new is None or step.op in ("same", "refresh"):
         return []
-    old, new = _masked(step.old.inputs if step.old else {}), _masked(step.new.inputs)
+    old = _masked(step.old.inputs) if step.old else {}
+    new = _masked(step.new.inputs)
     changes: list[Input] = []
     for key in sorted(old | new):
         found = list(islice(_differences(key, old.get(key), new.get(key)), MAX_INPUTS))

@@ -26,7 +26,8 @@ def plain(text: str) -> str:
 def mismatch(error: ValidationError) -> str:
     """Where a record differs from Pulumi's format. Pydantic's own text would quote the values."""
     first = error.errors()[0]
-    return plain(f"{'.'.join(map(str, first['loc'])) or 'the record'}: {first['msg']}")
+    path = ".".join(map(str, first["loc"])) or "the record"
+    return plain(f"{path}: {first['msg']}")
 
 
 Text = Annotated[str, AfterValidator(plain)]
@@ -40,11 +41,14 @@ class Urn(NamedTuple):
 
     @classmethod
     def parse(cls, urn: str) -> "Urn":
-        stack, project, types, name = [*urn.removeprefix("urn:pulumi:").split("::", 3), "", "", ""][:4]
+        """Parts that are missing are empty."""
+        stack, _, rest = urn.removeprefix("urn:pulumi:").partition("::")
+        project, _, rest = rest.partition("::")
+        types, _, name = rest.partition("::")
         return cls(stack, project, types.rpartition("$")[2], name)
 
 
-class Record(BaseModel):
+class PulumiModel(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel)
 
     @model_validator(mode="before")
@@ -53,11 +57,11 @@ class Record(BaseModel):
         return {key: value for key, value in data.items() if value is not None} if isinstance(data, dict) else data
 
 
-class Frame(Record):
+class Frame(PulumiModel):
     source_position: Text = ""
 
 
-class Resource(Record):
+class Resource(PulumiModel):
     urn: Text = ""
     custom: bool = False
     inputs: dict[str, Any] = Field(default_factory=dict)
@@ -78,7 +82,7 @@ class Resource(Record):
         return [position for position in positions if position]
 
 
-class Step(Record):
+class EngineStep(PulumiModel):
     """What the engine does to one resource. Events and the preview digest name its parts differently."""
 
     op: Text
@@ -88,19 +92,19 @@ class Step(Record):
     diffs: list[str] = Field(default_factory=list, validation_alias=AliasChoices("diffs", "diffReasons"))
 
 
-class StepEvent(Record):
-    metadata: Step
+class StepEvent(PulumiModel):
+    metadata: EngineStep
     planning: bool = False
 
 
-class Diagnostic(Record):
+class Diagnostic(PulumiModel):
     urn: Text = ""
     message: Text
     severity: str
     ephemeral: bool = False
 
 
-class Violation(Record):
+class Violation(PulumiModel):
     resource_urn: Text = ""
     message: Text
     policy_name: Text = ""
@@ -108,16 +112,16 @@ class Violation(Record):
     enforcement_level: str = ""
 
 
-class Summary(Record):
+class Summary(PulumiModel):
     is_preview: bool = False
     result: Text = ""
 
 
-class EngineError(Record):
+class EngineError(PulumiModel):
     error: Text
 
 
-class Event(Record):
+class Event(PulumiModel):
     timestamp: datetime | None = None
     prelude_event: dict[str, Any] | None = None
     diagnostic_event: Diagnostic | None = None
@@ -130,12 +134,12 @@ class Event(Record):
     cancel_event: dict[str, Any] | None = None
 
 
-class EventPage(Record):
+class EventPage(PulumiModel):
     events: list[Event] = Field(default_factory=list)
     continuation_token: str | None = None
 
 
-class History(Record):
+class History(PulumiModel):
     kind: Text
     result: Text
     start_time: datetime
@@ -143,11 +147,11 @@ class History(Record):
     resource_changes: dict[Text, int] = Field(default_factory=dict)
 
 
-class User(Record):
+class User(PulumiModel):
     github_login: Text = ""
 
 
-class Update(Record):
+class Update(PulumiModel):
     """An update or a preview in Pulumi Cloud."""
 
     id: Text = Field(alias="updateID")
@@ -160,24 +164,26 @@ class Update(Record):
         return self.info.kind == "preview" or self.info.kind.startswith("P")
 
 
-class UpdatePage(Record):
+class UpdatePage(PulumiModel):
     updates: list[Update] = Field(default_factory=list)
     items_per_page: int = 0
 
 
-class Pending(Record):
+class PendingOperation(PulumiModel):
     resource: Resource
     type: Text
 
 
-class Manifest(Record):
+class Manifest(PulumiModel):
     time: datetime | None = None
 
 
-class State(Record):
+class Deployment(PulumiModel):
+    """A stack's state."""
+
     manifest: Manifest = Manifest()
     resources: list[Resource] = Field(default_factory=list)
-    pending: list[Pending] = Field(default_factory=list, alias="pending_operations")
+    pending: list[PendingOperation] = Field(default_factory=list, alias="pending_operations")
 
     @property
     def positions(self) -> dict[str, list[str]]:
@@ -185,5 +191,5 @@ class State(Record):
         return {resource.urn: resource.positions for resource in resources}
 
 
-class Export(Record):
-    deployment: State = State()
+class Export(PulumiModel):
+    deployment: Deployment = Deployment()

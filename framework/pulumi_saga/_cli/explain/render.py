@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
-from typing import Any, TextIO
+from typing import Any, NamedTuple, TextIO
 
 from rich.console import Console
 from rich.text import Text
@@ -18,11 +18,30 @@ MAX_MESSAGE_LINES = 60
 MAX_LINE = 2_000
 MAX_CHANGES = 20
 
-_RESULTS = {"canceled": "was canceled", "interrupted": "was interrupted", "in-progress": "is still running"}
-_RESULTS |= {"not-started": "has not started"}
+_RESULTS = {
+    "canceled": "was canceled",
+    "interrupted": "was interrupted",
+    "in-progress": "is still running",
+    "not-started": "has not started",
+}
 _CAUSES = {"program": "the program", "state": "the state", "environment": "the environment", "unknown": "unknown"}
-_CHANGED = {"create": "created", "update": "updated", "delete": "deleted", "import": "imported"}
-_CHANGED |= {"create-replacement": "created a replacement for", "delete-replaced": "deleted the replaced"}
+_CHANGED = {
+    "create": "created",
+    "update": "updated",
+    "delete": "deleted",
+    "import": "imported",
+    "create-replacement": "created a replacement for",
+    "delete-replaced": "deleted the replaced",
+}
+
+
+class _Section(NamedTuple):
+    """What is written of one failure."""
+
+    title: str
+    message: str
+    facts: dict[str, list[str]]
+    """Lines, by their label."""
 
 
 def write_json(explanation: Explanation, file: TextIO) -> None:
@@ -39,14 +58,15 @@ def to_terminal(explanation: Explanation, console: Console) -> None:
     operation = explanation.operation
     write((_headline(operation), "bold green" if operation.result == "succeeded" else "bold red"))
     write((_byline(operation), "dim"))
-    for failure, message, facts in _sections(explanation.failures):
+    for title, message, facts in _sections(explanation.failures):
         write()
-        write((_title(failure), "bold"))
+        write((title, "bold"))
         write("\n".join(f"    {line}".rstrip() for line in message.split("\n")), "\n")
-        for label, lines in facts:
+        for label, lines in facts.items():
+            style = "bold" if label in ("Fix in", "Next") else ""
             for index, line in enumerate(lines):
-                style = "bold" if label in ("Fix in", "Next") else ""
-                write((f"  {'' if index else label:<10}", "cyan"), (line, style))
+                margin = label if index == 0 else ""
+                write((f"  {margin:<10}", "cyan"), (line, style))
     if changes := _changes(operation):
         write("\n", ("Already changed", "bold"), *(f"\n  {line}" for line in changes))
     for note in operation.notes:
@@ -56,22 +76,28 @@ def to_terminal(explanation: Explanation, console: Console) -> None:
 def as_markdown(explanation: Explanation) -> str:
     operation = explanation.operation
     blocks = [f"## {_prose(_headline(operation))}", _prose(_byline(operation))]
-    for failure, message, facts in _sections(explanation.failures):
+    for title, message, facts in _sections(explanation.failures):
         fence = _fence(message, 3)
-        blocks += [f"### {_prose(_title(failure))}", f"{fence}text\n{message}\n{fence}"]
-        items = []
-        for label, lines in facts:
-            written = list(map(_code if label in ("URN", "Declared", "Raised", "Inputs") else _prose, lines))
-            items.append(f"- **{label}:**" + (f" {written[0]}" if len(lines) == 1 else "\n  - ".join(["", *written])))
-        blocks.append("\n".join(items))
+        blocks += [f"### {_prose(title)}", f"{fence}text\n{message}\n{fence}"]
+        blocks.append("\n".join(_markdown_item(label, lines) for label, lines in facts.items()))
     if changes := _changes(operation):
         blocks += ["### Already changed", "\n".join(f"- {_prose(line)}" for line in changes)]
     return "\n\n".join(blocks + [f"> {_prose(note)}" for note in operation.notes])
 
 
+def _markdown_item(label: str, lines: list[str]) -> str:
+    escaped = _code if label in ("URN", "Declared", "Raised", "Inputs") else _prose
+    if len(lines) == 1:
+        return f"- **{label}:** {escaped(lines[0])}"
+    return "\n".join([f"- **{label}:**", *(f"  - {escaped(line)}" for line in lines)])
+
+
 def _headline(operation: Operation) -> str:
-    label = operation.version if operation.version is not None else operation.id
-    name = " ".join(str(part) for part in (operation.kind.capitalize(), label) if part is not None)
+    name = operation.kind.capitalize()
+    if operation.version is not None:
+        name += f" {operation.version}"
+    elif operation.id is not None:
+        name += f" {operation.id}"
     return f"{name} of {operation.stack or 'an unnamed stack'} {_RESULTS.get(operation.result, operation.result)}"
 
 
@@ -84,42 +110,66 @@ def _byline(operation: Operation) -> str:
 def _title(failure: Failure) -> str:
     if failure.urn is None:
         return "An error that names no resource"
-    return f"{Urn.parse(failure.urn).name} ({failure.type})" + (f": {failure.op}" if failure.op else "")
+    resource = f"{Urn.parse(failure.urn).name} ({failure.type})"
+    return f"{resource}: {failure.op}" if failure.op else resource
 
 
-def _sections(failures: list[Failure]) -> Iterator[tuple[Failure, str, list[tuple[str, list[str]]]]]:
-    first_with: dict[str, Failure] = {}
+def _sections(failures: list[Failure]) -> Iterator[_Section]:
+    """An error that several resources share is written out for the first alone."""
+    first_by_message: dict[str, Failure] = {}
     for failure in failures:
-        first = first_with.setdefault(failure.message, failure)
-        repeated = first is not failure and first.urn and first.cause == failure.cause
-        facts: dict[str, Sequence[str | None]] = {
-            "URN": [failure.urn],
-            "Declared": [failure.source if failure.urn else None],
-            "Raised": [failure.raised_at],
-            "Inputs": list(map(_input, failure.inputs)),
-            "Step": [failure.step],
-            "Outcome": [failure.outcome],
-            "Rollback": failure.rollback,
-            "Left": failure.left,
-            "Fix in": [_CAUSES[failure.cause]],
-            "Evidence": [] if repeated else [failure.evidence],
-            "Next": [] if repeated and first.next == failure.next else [failure.next],
-        }
-        message = f"The same error as {Urn.parse(first.urn or '').name}." if repeated else _shortened(failure.message)
-        yield failure, message, [(label, kept) for label, lines in facts.items() if (kept := list(filter(None, lines)))]
+        first = first_by_message.setdefault(failure.message, failure)
+        facts = _facts(failure)
+        if first is not failure and first.urn and first.cause == failure.cause:
+            message = f"The same error as {Urn.parse(first.urn).name}."
+            facts.pop("Evidence", None)
+            if first.next == failure.next:
+                facts.pop("Next", None)
+        else:
+            message = _shortened(failure.message)
+        yield _Section(_title(failure), message, facts)
+
+
+def _facts(failure: Failure) -> dict[str, list[str]]:
+    """Without empty lines, or labels that have no line."""
+    candidates: dict[str, Sequence[str | None]] = {
+        "URN": [failure.urn],
+        "Declared": [failure.source if failure.urn else None],
+        "Raised": [failure.raised_at],
+        "Inputs": list(map(_input, failure.inputs)),
+        "Step": [failure.step],
+        "Outcome": [failure.outcome],
+        "Rollback": failure.rollback,
+        "Left": failure.left,
+        "Fix in": [_CAUSES[failure.cause]],
+        "Evidence": [failure.evidence],
+        "Next": [failure.next],
+    }
+    facts = {}
+    for label, lines in candidates.items():
+        kept = [line for line in lines if line]
+        if kept:
+            facts[label] = kept
+    return facts
 
 
 def _shortened(message: str) -> str:
     lines = without_library_frames(message).split("\n")
-    if (extra := len(lines) - MAX_MESSAGE_LINES) > 1:
-        lines[MAX_MESSAGE_LINES // 3 : MAX_MESSAGE_LINES // 3 + extra] = [f"[{extra} more lines in --json]"]
+    extra = len(lines) - MAX_MESSAGE_LINES
+    if extra > 1:
+        head = MAX_MESSAGE_LINES // 3
+        lines = [*lines[:head], f"[{extra} more lines in --json]", *lines[head + extra :]]
     return "\n".join(line if len(line) <= MAX_LINE else f"{line[:MAX_LINE]} [more in --json]" for line in lines)
 
 
 def _input(change: Input) -> str:
+    if change.old is None and change.new is None:
+        return change.path
     if change.old is None:
-        return change.path if change.new is None else f"+ {change.path}: {change.new}"
-    return f"- {change.path}: {change.old}" if change.new is None else f"~ {change.path}: {change.old} => {change.new}"
+        return f"+ {change.path}: {change.new}"
+    if change.new is None:
+        return f"- {change.path}: {change.old}"
+    return f"~ {change.path}: {change.old} => {change.new}"
 
 
 def _changes(operation: Operation) -> list[str]:
@@ -129,24 +179,29 @@ def _changes(operation: Operation) -> list[str]:
     for change in operation.changes[:MAX_CHANGES]:
         urn = Urn.parse(change.urn)
         lines.append(f"{_CHANGED.get(change.op, change.op)} {urn.name} ({urn.type})")
-    if extra := len(operation.changes[MAX_CHANGES:]):
+    extra = len(operation.changes) - MAX_CHANGES
+    if extra > 0:
         lines.append(f"and {extra} more, listed in --json")
     return lines or ["no other resource"]
 
 
 def _fence(text: str, shortest: int) -> str:
-    return "`" * max([shortest, *(len(run) + 1 for run in re.findall("`+", text))])
+    longest_run = max((len(run) for run in re.findall("`+", text)), default=0)
+    return "`" * max(shortest, longest_run + 1)
 
 
 def _code(text: str) -> str:
-    fence, pad = _fence(text, 1), " " * ("`" in text)
+    fence = _fence(text, 1)
+    pad = " " if "`" in text else ""
     return f"{fence}{pad}{' '.join(text.splitlines())}{pad}{fence}"
 
 
 def _prose(text: str) -> str:
     """Text that stays text in a pull request: no markup, link or mention. Commands in backticks stay code."""
     parts = re.split(r"(`[^`]+`)", " ".join(text.splitlines()))
-    parts[::2] = [re.sub(r"[\\`*_\[\]<>|~&$#]", r"\\\g<0>", part).replace("@", "@<!-- -->") for part in parts[::2]]
+    for index in range(0, len(parts), 2):  # the parts between those in backticks
+        escaped = re.sub(r"[\\`*_\[\]<>|~&$#]", r"\\\g<0>", parts[index])
+        parts[index] = escaped.replace("@", "@<!-- -->")
     return "".join(parts)
 
 

@@ -39,12 +39,20 @@ def without_library_frames(message: str) -> str:
 
     if _raising_frame(message) is None and not _OUR_FRAME.search(message):
         return message
-    return _EMPTY_TRACEBACK.sub("", _NODE_FRAME.sub(keep, _PYTHON_FRAME.sub(keep, message))).rstrip()
+    message = _PYTHON_FRAME.sub(keep, message)
+    message = _NODE_FRAME.sub(keep, message)
+    return _EMPTY_TRACEBACK.sub("", message).rstrip()
 
 
 def _raising_frame(message: str) -> tuple[str, str] | None:
-    frames = [frame[1:] for frame in (*reversed(_PYTHON_FRAME.findall(message)), *_NODE_FRAME.findall(message))]
-    return next((frame for frame in frames + _COMPILER_LINE.findall(message) if not _LIBRARY.search(frame[0])), None)
+    """The path and line of the user's innermost frame. Python lists that last, and Node first."""
+    frames = [(path, line) for _, path, line in reversed(_PYTHON_FRAME.findall(message))]
+    frames += [(path, line) for _, path, line in _NODE_FRAME.findall(message)]
+    frames += _COMPILER_LINE.findall(message)
+    for path, line in frames:
+        if not _LIBRARY.search(path):
+            return path, line
+    return None
 
 
 class Sources:
@@ -55,7 +63,8 @@ class Sources:
         self._positions = positions
 
     def raised_at(self, message: str) -> str | None:
-        if (frame := _raising_frame(message)) is None:
+        frame = _raising_frame(message)
+        if frame is None:
             return None
         path = Path(os.path.normpath(frame[0]))
         if self._root and path.is_relative_to(self._root):
@@ -68,24 +77,32 @@ class Sources:
     def _recorded(self, urn: str) -> str | None:
         matches = map(_POSITION.fullmatch, users_frames(self._positions.get(urn, [])))
         frames = [(plain(unquote(match[1])), int(match[2])) for match in matches if match]
-        for path, line in [frame for frame in frames if not frame[0].startswith("..")] or frames:
+        in_project = [(path, line) for path, line in frames if not path.startswith("..")]
+        for path, line in in_project or frames:
             # A resource class in the project is a library too: its constructor is not the declaration.
-            if not (self._root and _CALLS_BASE_CLASS.search(linecache.getline(str(self._root / path), line))):
+            if not self._calls_base_class(path, line):
                 return f"{path}:{line}"
         return None
+
+    def _calls_base_class(self, path: str, line: int) -> bool:
+        if self._root is None:
+            return False
+        return _CALLS_BASE_CLASS.search(linecache.getline(str(self._root / path), line)) is not None
 
     def _searched(self, urn: Urn) -> str | None:
         """Pulumi records no position for a failed create, so look for the one call that can be its declaration."""
         kind, name = re.escape(urn.type.rpartition(":")[2]), re.escape(urn.name)
+        if not kind:
+            return None
         opening = r"\(\s*(?:ctx,\s*|resource_name\s*=\s*)?"
-        for call in (
-            rf"""\b(?:New)?{kind}{opening}(["'`]){name}\1\s*[,)]""",
-            # A dynamic resource's type need not be its class's name.
-            rf"""\b[A-Z]\w*{opening}(["'`]){name}\1\s*[,)]""" if ":dynamic" in urn.type else None,
-            # A computed name.
-            rf"""(?<!class )\b(?:New)?{kind}{opening}(?:f["']|`|\w+\s*[,.+\[])""",
-        ):
-            found = list(self._find(call)) if call and kind else []
+        literal_name = rf"""(["'`]){name}\1\s*[,)]"""
+        computed_name = r"""(?:f["']|`|\w+\s*[,.+\[])"""
+        patterns = [rf"\b(?:New)?{kind}{opening}{literal_name}"]
+        if ":dynamic" in urn.type:  # its type need not be its class's name
+            patterns.append(rf"\b[A-Z]\w*{opening}{literal_name}")
+        patterns.append(rf"(?<!class )\b(?:New)?{kind}{opening}{computed_name}")
+        for pattern in patterns:
+            found = list(self._find(pattern))
             if found:
                 return found[0] if len(found) == 1 else None
         return None
@@ -93,7 +110,8 @@ class Sources:
     def _find(self, pattern: str) -> Iterator[str]:
         for path, text in self._code.items():
             for match in re.finditer(pattern, text):
-                before = text[text.rfind("\n", 0, match.start()) + 1 : match.start()]
+                line_start = text.rfind("\n", 0, match.start()) + 1
+                before = text[line_start : match.start()]
                 if not before.lstrip().startswith(("#", "//")):
                     line = text.count("\n", 0, match.start()) + 1
                     yield f"{path}:{line}"

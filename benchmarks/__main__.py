@@ -10,9 +10,8 @@ from benchmarks.chart import chart
 from benchmarks.measuring import Row
 
 COMMANDS = [on_engine.small, on_engine.preview, on_engine.wide, on_engine.each, on_engine.many]
-ALL = {
-    run.__name__: run for run in [*COMMANDS, on_engine.large, in_process.growth, in_process.durable, in_process.fastly]
-}
+OTHERS = [on_engine.large, in_process.growth, in_process.durable, in_process.fastly]
+ALL = {run.__name__: run for run in COMMANDS + OTHERS}
 
 
 @click.command()
@@ -21,31 +20,32 @@ ALL = {
 def main(names: tuple[str, ...], svg: Path | None) -> None:
     """Run the benchmarks of these NAMES, or all of them."""
     print("| Work | Against | Ours | Theirs | Ratio | Target |\n|---|---|---|---|---|---|")
-    drawn, missed = [], False
+    drawn = []
+    missed = False
     for name in names or ALL:
-        for row in ALL[name]():
+        benchmark = ALL[name]
+        for row in benchmark():
             print(_line(row), flush=True)
-            missed |= row.ratio > row.limit
-            drawn += [row] * (ALL[name] in COMMANDS)
+            if row.ratio > row.limit:
+                missed = True
+            if benchmark in COMMANDS:
+                drawn.append(row)
     print(f"\nLedger: {in_process.ledger_bytes_per_step():.0f} bytes a step")
     if svg:
         svg.write_text(chart(drawn))
-    sys.exit(missed)
+    sys.exit(1 if missed else 0)
 
 
 def _line(row: Row) -> str:
-    def ratio(value: float) -> str:
-        return f"{1 / value:.3g} times faster" if row.limit < 1 else f"{value:.3g}"
-
-    target = f"{'at most ' * (row.limit >= 1)}{ratio(row.limit)}{' (missed)' * (row.ratio > row.limit)}"
-    cells = [
-        row.work,
-        row.against,
-        f"{row.ours:.3g} {row.unit}",
-        f"{row.theirs:.3g} {row.unit}",
-        ratio(row.ratio),
-        target,
-    ]
+    if row.limit < 1:
+        ratio = f"{1 / row.ratio:.3g} times faster"
+        target = f"{1 / row.limit:.3g} times faster"
+    else:
+        ratio = f"{row.ratio:.3g}"
+        target = f"at most {row.limit:.3g}"
+    if row.ratio > row.limit:
+        target += " (missed)"
+    cells = [row.work, row.against, f"{row.ours:.3g} {row.unit}", f"{row.theirs:.3g} {row.unit}", ratio, target]
     return f"| {' | '.join(cells)} |"
 
 

@@ -41,6 +41,10 @@ def up(side: str, count: int, *flags: str, **args: object) -> float:
         return seconds(lambda: stack.up(*flags))
 
 
+def unchanged_preview(stack: Stack) -> float:
+    return seconds(lambda: stack.preview("--expect-no-changes"))
+
+
 def small() -> Iterator[Row]:
     ours, theirs = medians(21, lambda: up("saga", 1, steps=5), lambda: up("plain", 1, steps=5))
     yield Row("`up`, 1 composite of 5 instant steps", "hand-written", ours, theirs, "s", 1.10)
@@ -50,14 +54,15 @@ def preview() -> Iterator[Row]:
     with project("saga", 100, steps=10) as saga, project("plain", 100, steps=10) as plain:
         saga.up()
         plain.up()
-        sides = (functools.partial(seconds, functools.partial(s.preview, "--expect-no-changes")) for s in (saga, plain))
-        ours, theirs = medians(15, *sides)
+        ours, theirs = medians(15, lambda: unchanged_preview(saga), lambda: unchanged_preview(plain))
     yield Row("`preview`, 100 unchanged composites of 10 steps", "hand-written", ours, theirs, "s", 1.15)
 
 
 def wide() -> Iterator[Row]:
-    sides = (functools.partial(up, side, 64, "--parallel", "64", steps=5, latency=0.2) for side in ("saga", "plain"))
-    ours, theirs = medians(3, *sides)
+    def run(side: str) -> float:
+        return up(side, 64, "--parallel", "64", steps=5, latency=0.2)
+
+    ours, theirs = medians(3, lambda: run("saga"), lambda: run("plain"))
     yield Row("`up --parallel 64`, 64 composites of 5 calls of 200 ms", "hand-written", ours, theirs, "s", 1 / 2.5)
 
 
@@ -69,7 +74,8 @@ def each() -> Iterator[Row]:
 
 
 def many() -> Iterator[Row]:
-    first, theirs = up("saga", 100, steps=10), up("plain", 1000, steps=1)
+    first = up("saga", 100, steps=10)
+    theirs = up("plain", 1000, steps=1)
     ours = statistics.median([first, up("saga", 100, steps=10), up("saga", 100, steps=10)])
     yield Row("`up`, 100 composites of 10 instant steps", "1,000 resources, run once", ours, theirs, "s", 1 / 12)
 
@@ -78,11 +84,12 @@ def large() -> Iterator[Row]:
     peaks = []
 
     def run(operation: str, steps: int) -> float:
-        with project("saga", 1, steps=steps, fail=operation == "rollback") as stack:
+        fails = operation == "rollback"
+        with project("saga", 1, steps=steps, fail=fails) as stack:
             stack.write("saga.py", (PROGRAMS / "saga.py").read_text() + REPORT_MEMORY)
-            took = seconds(lambda: stack.up(ok=operation != "rollback"))
+            took = seconds(lambda: stack.up(ok=not fails))
             if operation == "no-change diff":
-                took = seconds(lambda: stack.preview("--expect-no-changes"))
+                took = unchanged_preview(stack)
             peaks.extend(map(int, (stack.project / "peak").read_text().split()))
             return took
 

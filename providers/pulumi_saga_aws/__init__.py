@@ -1,11 +1,13 @@
 """Steps and composites for AWS. They act as the identity that pulumi-aws has, through an `Aws` in the `Args`."""
 
+from pulumi_saga_aws._access_keys import AccessKeyWorks, IamAccessKey, IssuedKey
 from pulumi_saga_aws._bucket_notification import BucketNotification, BucketNotificationArgs
-from pulumi_saga_aws._call import AwsCall, CallResult
+from pulumi_saga_aws._call import AwsCall
+from pulumi_saga_aws._call_result import CallResult
 from pulumi_saga_aws._client import AwsClient
 from pulumi_saga_aws._connection import Aws
 from pulumi_saga_aws._custom_resource import AwsCustomResource, AwsCustomResourceArgs
-from pulumi_saga_aws._iam import AccessKeyWorks, IamAccessKey, IamUser, IamUserPolicy, IssuedKey
+from pulumi_saga_aws._iam import IamUser, IamUserPolicy
 from pulumi_saga_aws._operations import Call, Lookup
 from pulumi_saga_aws._route53 import Route53Record
 from pulumi_saga_aws._s3 import S3QueueNotification

@@ -10,19 +10,28 @@ from pulumi_saga_aws._policies import equivalent
 def changed(step: Any, old: Any, fields: tuple[str, ...]) -> dict[str, str]:
     """The attributes that differ from those of `old` or, with `None`, from the defaults."""
     before = _defaults(step) if old is None else vars(old)
-    return {_name(field): _text(value) for field in fields if (value := getattr(step, field)) != before[field]}
+    attributes = {}
+    for field in fields:
+        value = getattr(step, field)
+        if value != before[field]:
+            attributes[_name(field)] = _text(value)
+    return attributes
 
 
 def as_fields(step: Any, attributes: dict[str, str], fields: tuple[str, ...]) -> dict[str, Any]:
-    live, defaults = {}, _defaults(step)
+    defaults = _defaults(step)
+    live = {}
     for field in fields:
-        text, default, own = attributes.get(_name(field)), defaults[field], getattr(step, field)
+        text = attributes.get(_name(field))
         if text in (None, "", "{}"):
-            live[field] = default
+            live[field] = defaults[field]
         elif field.endswith("_policy"):
+            own = getattr(step, field)
             live[field] = own if own and equivalent(text, own) else json.loads(text)
+        elif isinstance(defaults[field], int):  # a number or a flag
+            live[field] = json.loads(text.lower())
         else:
-            live[field] = json.loads(text.lower()) if isinstance(default, int) else text
+            live[field] = text
     return live
 
 
@@ -35,4 +44,6 @@ def _name(field: str) -> str:
 
 
 def _text(value: object) -> str:
-    return "" if value is None else value if isinstance(value, str) else json.dumps(value)
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else json.dumps(value)

@@ -2,13 +2,15 @@
 
 import functools
 import os
-import threading
 from pathlib import Path
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
-from pulumi_saga import ProgramError, RefusedError, mark_secret
+from pulumi_saga import RefusedError, mark_secret
+from pulumi_saga._causes import MISSING_CONFIG, OTHER_ACCOUNT
+from pulumi_saga._errors import with_cause
+from pulumi_saga_aws._models import botocore_lock, loader, service_model
 from pulumi_saga_aws._roles import role_request
 
 if TYPE_CHECKING:
@@ -16,8 +18,6 @@ if TYPE_CHECKING:
 
 # The names in `aws:endpoints` that are neither a service's boto3 name nor its id.
 _ALIASES = {"s3api": "s3", "cloudwatchlog": "logs", "cloudwatchevents": "events"}
-
-_lock = threading.RLock()  # clients can be shared between threads, but making one cannot
 
 
 class AwsClient:
@@ -31,88 +31,87 @@ class AwsClient:
     def __init__(self, settings: "Aws") -> None:
         self._settings = settings
         self._clients: dict[tuple[str, str], Any] = {}
-        self._endpoints = {_ALIASES.get(k, k): url.strip() for part in settings.endpoints for k, url in part.items()}
+        self._endpoints: dict[str, str] = {}
+        for endpoints in settings.endpoints:
+            for name, url in endpoints.items():
+                self._endpoints[_ALIASES.get(name, name)] = url.strip()
         self._session = self._new_session()
         self.default_tags = settings.default_tags.get("tags", {})
         self.region = settings.region.strip() or self._session.region_name
         if not self.region:
-            raise RefusedError("No AWS region is set: run `pulumi config set aws:region`, or set AWS_REGION.")
+            message = "No AWS region is set: run `pulumi config set aws:region`, or set AWS_REGION."
+            raise with_cause(MISSING_CONFIG, RefusedError(message))
         if settings.assume_role_with_web_identity:
-            self._assume(
-                "assume_role_with_web_identity", role_request(settings.assume_role_with_web_identity, web=True)
-            )
-        for role in filter(None, (*settings.assume_roles, settings.assume_role)):
-            self._assume("assume_role", role_request(role))
+            request = role_request(settings.assume_role_with_web_identity, web=True)
+            self._assume("assume_role_with_web_identity", request)
+        for role in (*settings.assume_roles, settings.assume_role):
+            if role:
+                self._assume("assume_role", role_request(role))
         caller = self.service("sts").get_caller_identity()
-        self.account, self.partition = caller["Account"], caller["Arn"].split(":")[1]
-        if self.account in settings.forbidden_account_ids:
-            raise RefusedError(f"The credentials are for account {self.account}, which aws:forbiddenAccountIds lists.")
-        if settings.allowed_account_ids and self.account not in settings.allowed_account_ids:
-            raise RefusedError(f"The credentials are for account {self.account}, which aws:allowedAccountIds lacks.")
+        self.account = caller["Account"]
+        self.partition = caller["Arn"].split(":")[1]
+        self._check_account()
 
     def service(self, name: str, region: str | None = None) -> Any:
         """A boto3 client that sends each request once: retries are the runner's, which looks before it resends."""
-        with _lock:
-            if (key := (name, region or "")) not in self._clients:
-                self._clients[key] = self._client(name, region)
+        key = (name, region or "")
+        with botocore_lock:
+            if key not in self._clients:
+                self._clients[key] = self._new_client(name, region)
             return self._clients[key]
 
-    def _client(self, name: str, region: str | None = None, **credentials: str) -> Any:
-        from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
+    def _check_account(self) -> None:
+        settings = self._settings
+        if self.account in settings.forbidden_account_ids:
+            message = f"The credentials are for account {self.account}, which aws:forbiddenAccountIds lists."
+            raise with_cause(OTHER_ACCOUNT, RefusedError(message))
+        if settings.allowed_account_ids and self.account not in settings.allowed_account_ids:
+            message = f"The credentials are for account {self.account}, which aws:allowedAccountIds lacks."
+            raise with_cause(OTHER_ACCOUNT, RefusedError(message))
 
+    def _new_client(self, name: str, region: str | None = None, **credentials: str) -> Any:
         from botocore.config import Config
 
-        settings = self._settings
-        s3 = {
-            "addressing_style": "path" * settings.s3_use_path_style,
-            "us_east_1_regional_endpoint": settings.s3_us_east1_regional_endpoint,
-        }
-        config = Config(
-            retries={"mode": "standard", "total_max_attempts": 1},
-            connect_timeout=10,
-            max_pool_connections=64,
-            s3={key: value for key, value in s3.items() if value},
-            use_fips_endpoint=settings.use_fips_endpoint or None,
-            use_dualstack_endpoint=settings.use_dualstack_endpoint or None,
-        )
-        with _lock:
+        config = _client_config(self._settings)
+        with botocore_lock:
             make = functools.partial(
                 self._session.client,
                 name,
-                region_name=region or (name == "sts" and settings.sts_region) or self.region,
+                region_name=region or self._default_region(name),
                 endpoint_url=self._endpoint(name),
-                verify=False if settings.insecure else os.path.expanduser(settings.custom_ca_bundle) or None,
+                verify=_verify(self._settings),
                 **credentials,
             )
+            # The proxy depends on the endpoint's URL, which only a client can tell.
             client = make(config=config)
-            if settings.no_proxy and proxy_bypass_environment(
-                urlsplit(client.meta.endpoint_url).netloc, {"no": settings.no_proxy}
-            ):
-                return make(config=config.merge(Config(proxies={})))
-            if settings.http_proxy or settings.https_proxy:
-                # As in pulumi-aws, httpProxy also serves for https unless that has its own.
-                proxies = {"http": settings.http_proxy, "https": settings.https_proxy or settings.http_proxy}
-                return make(config=config.merge(Config(proxies={k: url for k, url in proxies.items() if url})))
-            return client
+            proxies = _proxies(self._settings, client.meta.endpoint_url)
+            if proxies is None:
+                return client
+            return make(config=config.merge(Config(proxies=proxies)))
+
+    def _default_region(self, service: str) -> str:
+        if service == "sts" and self._settings.sts_region:
+            return self._settings.sts_region
+        return self.region
 
     def _endpoint(self, service: str) -> str | None:
-        names = (service.replace("-", ""), service_model(service).service_id.replace(" ", "").lower())
-        return next((self._endpoints[name] for name in names if self._endpoints.get(name)), None)
+        boto3_name = service.replace("-", "")
+        service_id = service_model(service).service_id.replace(" ", "").lower()
+        return self._endpoints.get(boto3_name) or self._endpoints.get(service_id) or None
 
     def _new_session(self, credentials: Any = None) -> Any:
-        models = loader()
+        models = loader()  # first, since it says what to do if boto3 is missing
         import boto3
         import botocore.session
         from botocore.credentials import CredentialResolver
 
-        settings, core = self._settings, botocore.session.Session()
+        settings = self._settings
+        core = botocore.session.Session()
         core.register_component("data_loader", models)
-        for variable, files in (
-            ("config_file", settings.shared_config_files),
-            ("credentials_file", settings.shared_credentials_files),
-        ):
-            if files:
-                core.set_config_variable(variable, files[0])
+        if settings.shared_config_files:
+            core.set_config_variable("config_file", settings.shared_config_files[0])
+        if settings.shared_credentials_files:
+            core.set_config_variable("credentials_file", settings.shared_credentials_files[0])
         if settings.profile:
             core.set_config_variable("profile", settings.profile.strip())
         if credentials:
@@ -131,9 +130,9 @@ class AwsClient:
         from botocore.credentials import DeferredRefreshableCredentials
 
         if operation == "assume_role":
-            sts = self._client("sts")
+            sts = self._new_client("sts")
         else:  # the request is not signed, so no other credentials are looked for
-            sts = self._client("sts", aws_access_key_id="unused", aws_secret_access_key="unused")
+            sts = self._new_client("sts", aws_access_key_id="unused", aws_secret_access_key="unused")
 
         def renew() -> dict[str, str]:
             sent = dict(request)
@@ -150,20 +149,42 @@ class AwsClient:
         self._session = self._new_session(DeferredRefreshableCredentials(renew, "assume-role"))
 
 
-@functools.cache
-def service_model(service: str) -> Any:
-    from botocore.model import ServiceModel
+def _client_config(settings: "Aws") -> Any:
+    from botocore.config import Config
 
-    with _lock:
-        return ServiceModel(loader().load_service_model(service, "service-2"), service)
+    s3 = {}
+    if settings.s3_use_path_style:
+        s3["addressing_style"] = "path"
+    if settings.s3_us_east1_regional_endpoint:
+        s3["us_east_1_regional_endpoint"] = settings.s3_us_east1_regional_endpoint
+    return Config(
+        retries={"mode": "standard", "total_max_attempts": 1},
+        connect_timeout=10,
+        max_pool_connections=64,
+        s3=s3,
+        use_fips_endpoint=settings.use_fips_endpoint or None,
+        use_dualstack_endpoint=settings.use_dualstack_endpoint or None,
+    )
 
 
-@functools.cache
-def loader() -> Any:
-    """One for the process, since a service's model takes up to a tenth of a second to read."""
-    try:
-        import boto3  # noqa: F401
-        from botocore.loaders import create_loader
-    except ImportError:
-        raise ProgramError("boto3 is not installed. Install pulumi-saga[aws].") from None
-    return create_loader(os.environ.get("AWS_DATA_PATH"))
+def _verify(settings: "Aws") -> str | bool | None:
+    """boto3's `verify`. `None` leaves it to boto3's own settings."""
+    if settings.insecure:
+        return False
+    if settings.custom_ca_bundle:
+        return os.path.expanduser(settings.custom_ca_bundle)
+    return None
+
+
+def _proxies(settings: "Aws", endpoint_url: str) -> dict[str, str] | None:
+    """By scheme. Empty means no proxy, and `None` leaves it to the environment."""
+    from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
+
+    if settings.no_proxy and proxy_bypass_environment(urlsplit(endpoint_url).netloc, {"no": settings.no_proxy}):
+        return {}
+    if settings.http_proxy:
+        # As in pulumi-aws, httpProxy also serves for https unless that has its own.
+        return {"http": settings.http_proxy, "https": settings.https_proxy or settings.http_proxy}
+    if settings.https_proxy:
+        return {"https": settings.https_proxy}
+    return None

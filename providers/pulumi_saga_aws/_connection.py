@@ -7,7 +7,7 @@ from pulumi_saga import Arg, Connection, ListArg, ProgramError, Secret, arg
 from pulumi_saga_aws._client import AwsClient
 from pulumi_saga_aws._roles import role_request
 
-_SOURCES = ("profile", "access_key", "secret_key", "token", "assume_role_with_web_identity")
+_CREDENTIALS = ("profile", "access_key", "secret_key", "token", "assume_role_with_web_identity")
 _ROLES = ("assume_roles", "assume_role")
 
 
@@ -55,16 +55,34 @@ class Aws(Connection[AwsClient]):
     def __post_init__(self) -> None:
         # This runs in the program and in preview too, where a value may be an Output, unknown or left out.
         values = vars(self)
-        left_out = {field.name for field in dataclasses.fields(self) if values[field.name] is field.default}
-        sources = [name for name in _SOURCES if name not in left_out and values[name] is not None]
-        roles = [name for name in _ROLES if name not in left_out and values[name] is not None]
-        for name in (*_SOURCES, *_ROLES) if sources else _ROLES if roles else ():
-            if name not in (*sources, *roles):
-                values[name] = [] if name == "assume_roles" else {} if name.startswith("assume") else ""
+        defaults = {field.name: field.default for field in dataclasses.fields(self)}
+        passed = {
+            name for name, default in defaults.items() if values[name] is not default and values[name] is not None
+        }
+        for name in _closed_to_config(passed):
+            if name not in passed:
+                values[name] = _empty_value(name)
         _refuse_mistakes({name: value for name, value in values.items() if isinstance(value, str | list | dict)})
 
     def open(self) -> AwsClient:
         return AwsClient(self)
+
+
+def _closed_to_config(passed: set[str]) -> tuple[str, ...]:
+    """The fields that the config must not fill, since that would mix its identity with the one that was passed."""
+    if passed.intersection(_CREDENTIALS):
+        return _CREDENTIALS + _ROLES
+    if passed.intersection(_ROLES):
+        return _ROLES  # the role is assumed with the config's credentials
+    return ()
+
+
+def _empty_value(name: str) -> object:
+    if name == "assume_roles":
+        return []
+    if name in ("assume_role", "assume_role_with_web_identity"):
+        return {}
+    return ""
 
 
 def _refuse_mistakes(known: dict[str, Any]) -> None:
@@ -75,14 +93,17 @@ def _refuse_mistakes(known: dict[str, Any]) -> None:
                 f"Remove it and set the variable AWS_{name.upper()}, which both obey."
             )
     for name in ("shared_config_files", "shared_credentials_files"):
-        if isinstance(files := known.get(name), list) and len(files) > 1:
+        files = known.get(name)
+        if isinstance(files, list) and len(files) > 1:
             raise ProgramError(f"{name} lists {len(files)} files, and boto3 reads only one. Merge them.")
-    if {"access_key", "secret_key"} <= known.keys() and bool(known["access_key"]) != bool(known["secret_key"]):
+    both_known = "access_key" in known and "secret_key" in known
+    if both_known and bool(known["access_key"]) != bool(known["secret_key"]):
         raise ProgramError("access_key and secret_key go together. Set both or neither.")
     if known.get("assume_role") and known.get("assume_roles"):
         raise ProgramError("assume_role and assume_roles are both set. Keep assume_roles.")
     for role in (*known.get("assume_roles", ()), known.get("assume_role")):
         if isinstance(role, dict) and role:
             role_request(role)
-    if isinstance(role := known.get("assume_role_with_web_identity"), dict) and role:
-        role_request(role, web=True)
+    web_role = known.get("assume_role_with_web_identity")
+    if isinstance(web_role, dict) and web_role:
+        role_request(web_role, web=True)

@@ -34,4 +34,6 @@ def _normal(value: Any) -> Any:
     if isinstance(value, list):
         items = sorted(map(_normal, value), key=repr)
         return items[0] if len(items) == 1 else items
-    return re.sub(r"^arn:[\w-]+:iam::(\d{12}):root$", r"\1", value) if isinstance(value, str) else json.dumps(value)
+    if isinstance(value, str):
+        return re.sub(r"^arn:[\w-]+:iam::(\d{12}):root$", r"\1", value)
+    return json.dumps(value)

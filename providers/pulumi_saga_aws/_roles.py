@@ -32,7 +32,8 @@ def role_request(role: dict[str, Any], *, web: bool = False) -> dict[str, Any]:
         name = names.get(re.sub(r"_(.)", lambda match: match[1].upper(), key))
         if name is None:
             raise ProgramError(f"A role has the setting {key!r}, which is not supported. It takes {', '.join(names)}.")
-        if value is not None and not (isinstance(value, str | list | dict) and not value):
+        is_empty = isinstance(value, str | list | dict) and not value
+        if value is not None and not is_empty:
             request[name] = value
     if "RoleArn" not in request:
         raise ProgramError("A role to assume needs its roleArn.")

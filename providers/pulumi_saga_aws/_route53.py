@@ -5,7 +5,10 @@ import re
 from typing import Any, Self
 
 from pulumi_saga import Context, Found, ProgramError, RefusedError, TransientError
-from pulumi_saga_aws._step import AwsObject, AwsStep, has_code, unless
+from pulumi_saga._causes import CHANGED_OUTSIDE
+from pulumi_saga._errors import quoting, with_cause
+from pulumi_saga_aws._error_codes import call_ignoring, has_code
+from pulumi_saga_aws._step import AwsObject, AwsStep
 
 RecordSet = dict[str, Any]
 
@@ -41,18 +44,21 @@ class Route53Record(AwsStep[AwsObject]):
             raise ProgramError(f"The name {self.name!r} must be ASCII with no spaces. Use Punycode for other letters.")
         if not re.fullmatch("[A-Z]+", self.type):
             raise ProgramError(f"A record's type is written in capitals, like CNAME, not {self.type!r}.")
-        if bool(self.values) == bool(self.alias_name) or bool(self.alias_name) != bool(self.alias_zone_id):
+        only_values = self.values and not self.alias_name and not self.alias_zone_id
+        only_alias = self.alias_name and self.alias_zone_id and not self.values
+        if not (only_values or only_alias):
             raise ProgramError("Give either values, or both alias_name and alias_zone_id.")
 
     def do(self, ctx: Context) -> AwsObject:
         self._change(ctx, self._api(ctx), CREATE=self._record())
-        return self._object(ctx)
+        return self._result(ctx)
 
     def update(self, ctx: Context, old: Self, made: AwsObject) -> AwsObject:
         api = self._api(ctx, made)
         live = self._live(api)
         if live is None or _answers(live) not in (_answers(old._record()), _answers(self._record())):
-            raise RefusedError(f"Someone else has changed or deleted {made.id}. Run `pulumi refresh`.")
+            message = f"Someone else has changed or deleted {made.id}. Run `pulumi refresh`."
+            raise with_cause(CHANGED_OUTSIDE, RefusedError(message))
         if self._as_step(live) != self:
             # The batch is atomic and the DELETE must match, so nothing written since the look is overwritten.
             self._change(ctx, api, DELETE=live, CREATE=self._record())
@@ -60,7 +66,8 @@ class Route53Record(AwsStep[AwsObject]):
 
     def undo(self, ctx: Context, made: AwsObject) -> None:
         api = self._api(ctx, made)
-        if (live := self._live(api)) is None:
+        live = self._live(api)
+        if live is None:
             return
         if _answers(live) != _answers(self._record()):
             ctx.log.warn(f"{made.id} no longer holds what this resource wrote, and is left alone.")
@@ -70,12 +77,14 @@ class Route53Record(AwsStep[AwsObject]):
         except Exception as error:
             # One code stands for absent, different and forbidden, so look again to tell which.
             if has_code(error, "InvalidChangeBatch", "InvalidInput") and self._live(api) != live:
-                raise TransientError(f"{made.id} changed while it was being deleted.") from error
+                raise quoting("", TransientError(f"{made.id} changed while it was being deleted.")) from error
             raise
 
     def find(self, ctx: Context) -> Found[AwsObject] | None:
         live = self._live(self._api(ctx))
-        return Found(self._object(ctx), ours=None if self._as_step(live) == self else False) if live else None
+        if live is None:
+            return None
+        return Found(self._result(ctx), ours=None if self._as_step(live) == self else False)
 
     def read(self, ctx: Context, made: AwsObject) -> tuple[Self, AwsObject] | None:
         live = self._live(self._api(ctx, made))
@@ -84,10 +93,10 @@ class Route53Record(AwsStep[AwsObject]):
     def wait(self, ctx: Context, made: AwsObject) -> None:
         change = ctx.cache.get(self._change_key())
         if change and self._api(ctx, made).get_change(Id=change)["ChangeInfo"]["Status"] != "INSYNC":
-            raise TransientError(f"{made.id} has not reached all of Route 53's servers yet.")
+            raise quoting("", TransientError(f"{made.id} has not reached all of Route 53's servers yet."))
 
-    def _object(self, ctx: Context) -> AwsObject:
-        return AwsObject(id=self._name, **self._place(ctx))
+    def _result(self, ctx: Context) -> AwsObject:
+        return AwsObject(id=self._name, **self._location(ctx))
 
     def _change_key(self) -> object:
         return Route53Record, self._zone, self._name, self.type
@@ -107,12 +116,12 @@ class Route53Record(AwsStep[AwsObject]):
 
     def _live(self, api: Any) -> RecordSet | None:
         start = {"StartRecordName": escaped_name(self._name), "StartRecordType": self.type, "MaxItems": "1"}
-        reply = unless(("NoSuchHostedZone",), api.list_resource_record_sets, HostedZoneId=self._zone, **start)
-        for record in reply["ResourceRecordSets"] if reply else ():  # the list starts at or after the name
-            if (plain_name(record["Name"]), record["Type"]) == (
-                self._name,
-                self.type,
-            ) and "SetIdentifier" not in record:
+        reply = call_ignoring(("NoSuchHostedZone",), api.list_resource_record_sets, HostedZoneId=self._zone, **start)
+        if not reply:
+            return None
+        for record in reply["ResourceRecordSets"]:  # the list starts at or after the name
+            has_simple_routing = "SetIdentifier" not in record
+            if plain_name(record["Name"]) == self._name and record["Type"] == self.type and has_simple_routing:
                 return dict(record)
         return None
 
@@ -137,14 +146,23 @@ def quoted(text: str) -> str:
     """As Route 53 wants text: in quoted strings of up to 255 bytes. What is already quoted stays as it is."""
     if re.fullmatch(r'"(?:[^"\\]|\\.)*"(?: ?"(?:[^"\\]|\\.)*")*', text):
         return text
-    bytes_ = [
-        f"\\{chr(byte)}" if byte in b'"\\' else chr(byte) if 32 <= byte < 127 else f"\\{byte:03o}"
-        for byte in text.encode()
-    ]
-    return " ".join(f'"{"".join(bytes_[start : start + 255])}"' for start in range(0, len(bytes_) or 1, 255))
+    escaped = [_escaped_byte(byte) for byte in text.encode()]
+    if not escaped:
+        return '""'
+    strings = ["".join(escaped[start : start + 255]) for start in range(0, len(escaped), 255)]
+    return " ".join(f'"{string}"' for string in strings)
+
+
+def _escaped_byte(byte: int) -> str:
+    if byte in b'"\\':
+        return f"\\{chr(byte)}"
+    if 32 <= byte < 127:
+        return chr(byte)
+    return f"\\{byte:03o}"
 
 
 def _answers(record: RecordSet) -> object:
+    """What the record answers a query with, in a form that can be compared."""
     if alias := record.get("AliasTarget"):
         return plain_name(alias["DNSName"]), alias["HostedZoneId"]
     values = {one["Value"] for one in record.get("ResourceRecords", ())}

@@ -4,9 +4,12 @@ import dataclasses
 from typing import Any, Self
 
 from pulumi_saga import Context, Found, ProgramError, RefusedError, Retry, TransientError
-from pulumi_saga_aws._client import service_model
+from pulumi_saga._causes import ARGUMENT_NEEDED, NAMES_NOTHING, OBJECT_GONE, Cause
+from pulumi_saga._errors import quoting, with_cause
+from pulumi_saga_aws._error_codes import call_ignoring, has_code
+from pulumi_saga_aws._models import service_model
 from pulumi_saga_aws._shared import Part, SharedDocument
-from pulumi_saga_aws._step import AwsObject, AwsStep, has_code, unless
+from pulumi_saga_aws._step import AwsObject, AwsStep
 
 _QUEUES = "QueueConfigurations"
 
@@ -32,41 +35,46 @@ class S3QueueNotification(AwsStep[AwsObject]):
         check_source(self.bucket, self.events)
 
     def do(self, ctx: Context) -> AwsObject:
-        return self._write(ctx, self._object(ctx))
+        return self._write(ctx, self._result(ctx), if_no_bucket=NAMES_NOTHING)
 
     def update(self, ctx: Context, old: Self, made: AwsObject) -> AwsObject:
-        return self._write(ctx, made)
+        return self._write(ctx, made, if_no_bucket=OBJECT_GONE)
 
     def undo(self, ctx: Context, made: AwsObject) -> None:
         self._configuration(ctx, made, validate=False).set(ctx, made.id, None)
 
     def find(self, ctx: Context) -> Found[AwsObject] | None:
-        made = self._object(ctx)
+        made = self._result(ctx)
         return Found(made, ours=True) if self._configuration(ctx, None).look(made.id) else None
 
     def read(self, ctx: Context, made: AwsObject) -> tuple[Self, AwsObject] | None:
-        if not (entry := self._configuration(ctx, made).look(made.id)):
+        entry = self._configuration(ctx, made).look(made.id)
+        if not entry:
             return None
         fields = _fields(entry)
         if fields["events"] == sorted(set(self.events)):
             fields["events"] = self.events
         return dataclasses.replace(self, **fields), made
 
-    def _object(self, ctx: Context) -> AwsObject:
-        self._aws(ctx)
-        return AwsObject(id=f"{self.name}-{ctx.idempotency_key}", mark=ctx.idempotency_key, **self._place(ctx))
+    def _result(self, ctx: Context) -> AwsObject:
+        self._checked_client(ctx)
+        return AwsObject(id=f"{self.name}-{ctx.idempotency_key}", mark=ctx.idempotency_key, **self._location(ctx))
 
     def _configuration(self, ctx: Context, made: AwsObject | None, *, validate: bool = True) -> "Configuration":
-        aws = self._aws(ctx, made)
+        aws = self._checked_client(ctx, made)
         return Configuration(aws.service("s3"), self.bucket, aws.account, validate=validate)
 
-    def _write(self, ctx: Context, made: AwsObject) -> AwsObject:
+    def _write(self, ctx: Context, made: AwsObject, *, if_no_bucket: Cause) -> AwsObject:
         entry: Part = {"Id": made.id, "QueueArn": self.queue_arn, "Events": sorted(set(self.events))}
-        if rules := [{"Name": n, "Value": v} for n, v in (("prefix", self.prefix), ("suffix", self.suffix)) if v]:
+        filters = {"prefix": self.prefix, "suffix": self.suffix}
+        rules = [{"Name": name, "Value": value} for name, value in filters.items() if value]
+        if rules:
             entry["Filter"] = {"Key": {"FilterRules": rules}}
         # S3 checks every destination, and somebody else's broken one must not stop us from going back.
-        if not self._configuration(ctx, made, validate=not ctx.rolling_back).set(ctx, made.id, entry):
-            raise RefusedError(f"The bucket {self.bucket} does not exist.")
+        configuration = self._configuration(ctx, made, validate=not ctx.rolling_back)
+        bucket_exists = configuration.set(ctx, made.id, entry)
+        if not bucket_exists:
+            raise with_cause(if_no_bucket, RefusedError(f"The bucket {self.bucket} does not exist."))
         return made
 
 
@@ -80,8 +88,10 @@ class Configuration(SharedDocument):
         self.key = ("s3", bucket)
 
     def get(self) -> dict[str, Any] | None:
-        reply = unless(("NoSuchBucket",), self._api.get_bucket_notification_configuration, **self._bucket)
-        return reply and {section: value for section, value in reply.items() if section != "ResponseMetadata"}
+        reply = call_ignoring(("NoSuchBucket",), self._api.get_bucket_notification_configuration, **self._bucket)
+        if not reply:
+            return None
+        return {section: value for section, value in reply.items() if section != "ResponseMetadata"}
 
     def put(self, document: dict[str, Any]) -> None:
         try:
@@ -90,14 +100,14 @@ class Configuration(SharedDocument):
             )
         except Exception as error:
             if has_code(error, "InvalidArgument") and "Unable to validate" in str(error):
-                raise TransientError(
+                message = (
                     f"{error} S3 checks all of the bucket's destinations. Each must exist in the bucket's region and "
                     "let S3 send to it, as must its KMS key."
-                ) from error
+                )
+                raise quoting("", TransientError(message)) from error
             if has_code(error, "InvalidArgument") and "overlap" in str(error):
-                raise RefusedError(
-                    f"{error} Another entry of the bucket takes the same events. Choose another prefix or suffix."
-                ) from error
+                message = f"{error} Another entry of the bucket takes the same events. Choose another prefix or suffix."
+                raise with_cause(ARGUMENT_NEEDED, RefusedError(message)) from error
             raise
 
     def part(self, document: dict[str, Any], id: str) -> Part | None:
@@ -123,6 +133,7 @@ def check_source(bucket: object, events: object) -> None:
 
 
 def _fields(entry: Part) -> dict[str, Any]:
-    rules = {r["Name"].lower(): r["Value"] for r in entry.get("Filter", {}).get("Key", {}).get("FilterRules", ())}
-    filters = {name: rules.get(name, "") for name in ("prefix", "suffix")}
+    rules = entry.get("Filter", {}).get("Key", {}).get("FilterRules", ())
+    values = {rule["Name"].lower(): rule["Value"] for rule in rules}
+    filters = {name: values.get(name, "") for name in ("prefix", "suffix")}
     return {"queue_arn": entry["QueueArn"], "events": sorted(entry["Events"]), **filters}

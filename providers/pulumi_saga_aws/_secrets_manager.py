@@ -5,8 +5,11 @@ from collections.abc import Callable, Iterator
 from typing import Any, Self
 
 from pulumi_saga import Context, ProgramError, RefusedError, Secret
-from pulumi_saga_aws._step import AwsObject, has_code, unless
-from pulumi_saga_aws._tags import TaggedStep, Tags, as_dict, as_list
+from pulumi_saga._causes import NAME_HELD_BY_DELETED_SECRET
+from pulumi_saga._errors import quoting, with_cause
+from pulumi_saga_aws._error_codes import call_ignoring, has_code
+from pulumi_saga_aws._step import AwsObject
+from pulumi_saga_aws._tags import LiveObject, TaggedStep, Tags, as_dict, as_list
 
 _GONE = ("ResourceNotFoundException",)
 _MAX_VALUE = 65_536
@@ -39,62 +42,69 @@ class SecretsManagerSecret(TaggedStep):
             raise ProgramError("recovery_window_days is 7 to 30, or 0 to delete at once.")
 
     def do(self, ctx: Context) -> AwsObject:
-        api, pauses = self._api(ctx), iter(_PAUSES_UNTIL_FREE)
+        api = self._api(ctx)
+        pauses = list(_PAUSES_UNTIL_FREE)
         while True:
             try:
-                return self._object(ctx, self._create(ctx, api))
+                return self._result(ctx, self._create(ctx, api))
             except Exception as error:
-                if not has_code(error, "InvalidRequestException", "ResourceExistsException") or self._describe(api):
+                name_may_be_held = has_code(error, "InvalidRequestException", "ResourceExistsException")
+                if not name_may_be_held or self._describe(api):
                     raise
-                if pause := next(pauses, None):
-                    ctx.sleep(pause)
-                elif (unless(_GONE, api.describe_secret, SecretId=self.name) or {}).get("DeletedDate"):
-                    raise RefusedError(
+                if pauses:
+                    ctx.sleep(pauses.pop(0))
+                elif self._awaits_deletion(api):
+                    message = (
                         f"The deleted secret {self.name} keeps its name until its recovery window ends. Choose another "
                         "name or, if its value is not needed, free this one with `aws secretsmanager delete-secret "
                         f"--force-delete-without-recovery --secret-id {self.name}`."
-                    ) from error
+                    )
+                    raise with_cause(NAME_HELD_BY_DELETED_SECRET, RefusedError(message)) from error
                 else:
                     raise
 
     def _create(self, ctx: Context, api: Any) -> str:
+        encryption = {"KmsKeyId": self.kms_key_id} if self.kms_key_id else {}
         reply = api.create_secret(
             Name=self.name,
             SecretString=self.value,
             Description=self.description,
             ClientRequestToken=ctx.idempotency_key,
-            Tags=as_list(self._first_tags(ctx)),
-            **{"KmsKeyId": self.kms_key_id} if self.kms_key_id else {},
+            Tags=as_list(self._tags_for_create(ctx)),
+            **encryption,
         )
         return str(reply["ARN"])
 
-    def _object(self, ctx: Context, arn: str) -> AwsObject:
-        return AwsObject(id=arn, arn=arn, mark=arn, **self._place(ctx))  # the ARN ends in six random characters
+    def _awaits_deletion(self, api: Any) -> bool:
+        reply = call_ignoring(_GONE, api.describe_secret, SecretId=self.name)
+        return bool(reply and reply.get("DeletedDate"))
+
+    def _result(self, ctx: Context, arn: str) -> AwsObject:
+        return AwsObject(id=arn, arn=arn, mark=arn, **self._location(ctx))  # the ARN ends in six random characters
 
     def _describe(self, api: Any) -> dict[str, Any] | None:
-        reply = unless(_GONE, api.describe_secret, SecretId=self.name)
+        reply = call_ignoring(_GONE, api.describe_secret, SecretId=self.name)
         # A name that ends like an ARN can match another secret's.
         return reply if reply and reply["Name"] == self.name and not reply.get("DeletedDate") else None
 
-    def _look(self, ctx: Context, api: Any) -> tuple[AwsObject, Tags] | None:
+    def _look_up(self, ctx: Context, api: Any) -> LiveObject | None:
         live = self._describe(api)
-        return (self._object(ctx, live["ARN"]), as_dict(live.get("Tags"))) if live else None
+        return LiveObject(self._result(ctx, live["ARN"]), as_dict(live.get("Tags"))) if live else None
 
     def _live_fields(self, api: Any, made: AwsObject) -> dict[str, Any] | None:
-        if not (live := self._describe(api)):
+        live = self._describe(api)
+        if not live:
             return None
         key = live.get("KmsKeyId") or None
-        return {
-            "value": _current(api, made),
-            "description": live.get("Description", ""),
-            "kms_key_id": self.kms_key_id if key and self.kms_key_id and key.endswith(self.kms_key_id) else key,
-        }
+        if key and self.kms_key_id and key.endswith(self.kms_key_id):
+            key = self.kms_key_id  # the same key, which AWS spells as an ARN
+        return {"value": _current_value(api, made), "description": live.get("Description", ""), "kms_key_id": key}
 
     def _changes(self, ctx: Context, api: Any, old: Self, made: AwsObject) -> Iterator[Callable[[], object]]:
         changes: dict[str, str] = {}
         # A second version of the same value would push the one before it off AWSPREVIOUS. The value is empty only
         # when giving back an adopted secret that had none.
-        if self.value not in ("", old.value) and self.value != _current(api, made):
+        if self.value not in ("", old.value) and self.value != _current_value(api, made):
             changes |= {"SecretString": self.value, "ClientRequestToken": ctx.idempotency_key}
         if self.description != old.description:
             changes["Description"] = self.description
@@ -107,7 +117,7 @@ class SecretsManagerSecret(TaggedStep):
         at_once = ctx.rolling_back or not self.recovery_window_days
         when = {"ForceDeleteWithoutRecovery": True} if at_once else {"RecoveryWindowInDays": self.recovery_window_days}
         try:
-            unless(_GONE, api.delete_secret, SecretId=made.arn, **when)
+            call_ignoring(_GONE, api.delete_secret, SecretId=made.arn, **when)
         except Exception as error:
             if not has_code(error, "InvalidRequestException") or self._describe(api):
                 raise
@@ -119,8 +129,9 @@ class SecretsManagerSecret(TaggedStep):
         api.untag_resource(SecretId=made.arn, TagKeys=keys)
 
 
-def _current(api: Any, made: AwsObject) -> str:
-    version = unless(_GONE, api.get_secret_value, SecretId=made.arn, VersionStage="AWSCURRENT") or {}
+def _current_value(api: Any, made: AwsObject) -> str:
+    version = call_ignoring(_GONE, api.get_secret_value, SecretId=made.arn, VersionStage="AWSCURRENT") or {}
     if "SecretBinary" in version:
-        raise RefusedError(f"{made.arn} holds a binary value, which could not be put back. Store text in it first.")
+        message = f"{made.arn} holds a binary value, which could not be put back. Store text in it first."
+        raise quoting("", RefusedError(message))
     return str(version.get("SecretString", ""))

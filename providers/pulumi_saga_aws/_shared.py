@@ -11,10 +11,11 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from pulumi_saga import Context, SagaError, UncertainError
+from pulumi_saga._errors import quoting
 
 Part = dict[str, Any]
 
-_WRITES = 4
+_MAX_WRITES = 4
 _PAUSE = 2  # seconds
 
 
@@ -24,12 +25,14 @@ class _Write(NamedTuple):
 
 
 @dataclass
-class _Turns:
+class _Writers:
+    """What the writers of one document in this process share."""
+
     lock: threading.Lock = field(default_factory=threading.Lock)
     written: dict[str, _Write] = field(default_factory=dict)
 
 
-_turns: dict[Hashable, _Turns] = {}
+_writers: dict[Hashable, _Writers] = {}
 
 
 class SharedDocument(ABC):
@@ -59,23 +62,29 @@ class SharedDocument(ABC):
 
     def set(self, ctx: Context, id: str, part: Part | None) -> bool:
         """Put the part in, or with `None` take it out. Returns whether the document's owner exists."""
-        turns, writes = _turns.setdefault(self.key, _Turns()), 0
+        writers = _writers.setdefault(self.key, _Writers())
+        writes = 0
         try:
             while True:
-                with turns.lock:
-                    if (document := self._newest(ctx, turns.written)) is None:
+                with writers.lock:
+                    document = self._newest(ctx, writers.written)
+                    if document is None:
                         return False
                     live = self.part(document, id)
-                    if self._same(live, part) or (writes and id in turns.written):
+                    # `_newest` forgets a write that was overwritten, so one that is still listed has held.
+                    our_write_held = writes > 0 and id in writers.written
+                    if self._same(live, part) or our_write_held:
                         return True
-                    if writes == _WRITES:
-                        raise SagaError(f"{id} was written {writes} times, and each time another writer undid it.")
+                    if writes == _MAX_WRITES:
+                        message = f"{id} was written {writes} times, and each time another writer undid it."
+                        raise quoting("", SagaError(message))
                     self.put(self.merged(document, id, part))
-                    turns.written[id], writes = _Write(live, part), writes + 1
+                    writers.written[id] = _Write(live, part)
+                    writes += 1
                 ctx.sleep(_PAUSE)
         except Exception as error:
-            if writes and type(error) is not SagaError:  # no longer "nothing happened"
-                raise UncertainError(str(error)) from error
+            if writes > 0 and type(error) is not SagaError:  # no longer "nothing happened"
+                raise quoting("", UncertainError(str(error))) from error
             raise
 
     def _newest(self, ctx: Context, written: dict[str, _Write]) -> dict[str, Any] | None:
@@ -90,7 +99,8 @@ class SharedDocument(ABC):
                 for id in missing:
                     del written[id]
                 return document
-            ctx.sleep(pause := waited or _PAUSE)
+            pause = max(waited, _PAUSE)  # doubles the time waited
+            ctx.sleep(pause)
             waited += pause
         written.clear()
         return None
@@ -101,4 +111,6 @@ class SharedDocument(ABC):
         return respelled or self._same(live, write.after)
 
     def _same(self, a: Part | None, b: Part | None) -> bool:
-        return a is b if a is None or b is None else self.equal(a, b)
+        if a is None or b is None:
+            return a is None and b is None
+        return self.equal(a, b)

@@ -8,14 +8,15 @@ from typing import Any, Literal, Self
 
 from pulumi_saga import Context, Found, ProgramError
 from pulumi_saga_aws import _attributes
+from pulumi_saga_aws._error_codes import call_ignoring, ignoring
 from pulumi_saga_aws._policies import Document, parsed
-from pulumi_saga_aws._step import AwsObject, AwsStep, ignoring, unless
-from pulumi_saga_aws._tags import OWNER, TaggedStep, Tags, as_dict, as_list
+from pulumi_saga_aws._step import AwsObject, AwsStep
+from pulumi_saga_aws._tags import OWNER, LiveObject, TaggedStep, Tags, as_dict, as_list
 
 _GONE = ("NotFound", "ResourceNotFound")
-_OF_TOPIC = ("display_name", "content_based_deduplication", "kms_master_key_id")
+_TOPIC_FIELDS = ("display_name", "content_based_deduplication", "kms_master_key_id")
 # The scope goes first, since a filter policy is checked against it.
-_OF_SUBSCRIPTION = (
+_SUBSCRIPTION_FIELDS = (
     "raw_message_delivery",
     "filter_policy_scope",
     "filter_policy",
@@ -41,31 +42,35 @@ class SnsTopic(TaggedStep):
             raise ProgramError(f"A topic's name is 1 to 256 letters, digits, _ and - so {self.name!r} will not do.")
 
     def do(self, ctx: Context) -> AwsObject:
-        api, attributes = self._api(ctx), _attributes.changed(self, None, _OF_TOPIC)
+        api = self._api(ctx)
+        attributes = _attributes.changed(self, None, _TOPIC_FIELDS)
         if self.name.endswith(".fifo"):
             attributes["FifoTopic"] = "true"
-        api.create_topic(Name=self.name, Attributes=attributes, Tags=as_list(self._first_tags(ctx)))
-        return self._confirmed(ctx, api)
+        api.create_topic(Name=self.name, Attributes=attributes, Tags=as_list(self._tags_for_create(ctx)))
+        return self._confirm_created(ctx, api)
 
-    def _look(self, ctx: Context, api: Any) -> tuple[AwsObject, Tags] | None:
+    def _look_up(self, ctx: Context, api: Any) -> LiveObject | None:
         arn = self._arn(ctx, self.name)
-        if not (reply := unless(_GONE, api.list_tags_for_resource, ResourceArn=arn)):
+        reply = call_ignoring(_GONE, api.list_tags_for_resource, ResourceArn=arn)
+        if not reply:
             return None
         tags = as_dict(reply.get("Tags"))
-        return AwsObject(id=arn, arn=arn, mark=tags.get(OWNER), **self._place(ctx)), tags
+        return LiveObject(AwsObject(id=arn, arn=arn, mark=tags.get(OWNER), **self._location(ctx)), tags)
 
     def _live_fields(self, api: Any, made: AwsObject) -> dict[str, Any] | None:
-        reply = unless(_GONE, api.get_topic_attributes, TopicArn=made.arn)
-        return reply and _attributes.as_fields(self, reply["Attributes"], _OF_TOPIC)
+        reply = call_ignoring(_GONE, api.get_topic_attributes, TopicArn=made.arn)
+        if not reply:
+            return None
+        return _attributes.as_fields(self, reply["Attributes"], _TOPIC_FIELDS)
 
     def _changes(self, ctx: Context, api: Any, old: Self, made: AwsObject) -> Iterator[Callable[[], object]]:
-        for name, text in _attributes.changed(self, old, _OF_TOPIC).items():
+        for name, text in _attributes.changed(self, old, _TOPIC_FIELDS).items():
             yield functools.partial(
                 api.set_topic_attributes, TopicArn=made.arn, AttributeName=name, AttributeValue=text
             )
 
     def _delete(self, ctx: Context, api: Any, made: AwsObject) -> None:
-        unless(_GONE, api.delete_topic, TopicArn=made.arn)
+        call_ignoring(_GONE, api.delete_topic, TopicArn=made.arn)
 
     def _tag(self, api: Any, made: AwsObject, tags: Tags) -> None:
         api.tag_resource(ResourceArn=made.arn, Tags=as_list(tags))
@@ -103,50 +108,57 @@ class SnsSubscription(AwsStep[AwsObject]):
             TopicArn=self.topic_arn,
             Protocol=self.protocol,
             Endpoint=self.endpoint,
-            Attributes=_attributes.changed(self, None, _OF_SUBSCRIPTION),
+            Attributes=_attributes.changed(self, None, _SUBSCRIPTION_FIELDS),
             ReturnSubscriptionArn=True,
         )
-        return self._object(ctx, reply["SubscriptionArn"])
+        return self._result(ctx, reply["SubscriptionArn"])
 
     def update(self, ctx: Context, old: Self, made: AwsObject) -> AwsObject:
         put = functools.partial(self._api(ctx, made).set_subscription_attributes, SubscriptionArn=made.arn)
-        changes = _attributes.changed(self, old, _OF_SUBSCRIPTION)
+        changes = _attributes.changed(self, old, _SUBSCRIPTION_FIELDS)
         names = list(changes)
         if self.filter_policy_scope == "MessageAttributes":
             names.reverse()  # a nested policy has to go before its scope does
         if changes.get("FilterPolicy") == "":
             changes["FilterPolicy"] = "{}"  # how SNS spells "none"
-        self._in_turn(*(functools.partial(put, AttributeName=name, AttributeValue=changes[name]) for name in names))
+        puts = [functools.partial(put, AttributeName=name, AttributeValue=changes[name]) for name in names]
+        self._change_in_order(puts)
         return made
 
     def undo(self, ctx: Context, made: AwsObject) -> None:
         api = self._api(ctx, made)
-        if _live(api, made.arn).get("PendingConfirmation") == "true":
+        if _live_attributes(api, made.arn).get("PendingConfirmation") == "true":
             ctx.log.warn(f"{made.arn} awaits confirmation, so it cannot be removed. Unconfirmed, it expires by itself.")
         else:
-            unless(_GONE, api.unsubscribe, SubscriptionArn=made.arn)
+            call_ignoring(_GONE, api.unsubscribe, SubscriptionArn=made.arn)
 
     def find(self, ctx: Context) -> Found[AwsObject] | None:
         api = self._api(ctx)
-        endpoints = (self.endpoint, re.sub(r"(://[^:/@]*:)[^/@]*@", r"\1****@", self.endpoint))  # SNS masks a password
+        masked_endpoint = re.sub(r"(://[^:/@]*:)[^/@]*@", r"\1****@", self.endpoint)  # SNS masks a password
         with ignoring(*_GONE):
             pages = api.get_paginator("list_subscriptions_by_topic").paginate(TopicArn=self.topic_arn)
-            for one in pages.search("Subscriptions"):
-                arn = one["SubscriptionArn"]
-                if one["Protocol"] == self.protocol and one["Endpoint"] in endpoints and arn.startswith("arn:"):
-                    live = self.read(ctx, self._object(ctx, arn))
-                    return live and Found(live[1], ours=None if live[0] == self else False)
+            for listed in pages.search("Subscriptions"):
+                if listed["Protocol"] != self.protocol or listed["Endpoint"] not in (self.endpoint, masked_endpoint):
+                    continue
+                if not listed["SubscriptionArn"].startswith("arn:"):  # such as "PendingConfirmation"
+                    continue
+                live = self.read(ctx, self._result(ctx, listed["SubscriptionArn"]))
+                if live is None:
+                    return None
+                live_step, made = live
+                return Found(made, ours=None if live_step == self else False)
         return None
 
     def read(self, ctx: Context, made: AwsObject) -> tuple[Self, AwsObject] | None:
-        if not (live := _live(self._api(ctx, made), made.arn)):
+        live = _live_attributes(self._api(ctx, made), made.arn)
+        if not live:
             return None
-        return dataclasses.replace(self, **_attributes.as_fields(self, live, _OF_SUBSCRIPTION)), made
+        return dataclasses.replace(self, **_attributes.as_fields(self, live, _SUBSCRIPTION_FIELDS)), made
 
-    def _object(self, ctx: Context, arn: str) -> AwsObject:
-        return AwsObject(id=arn, arn=arn, mark=arn, **self._place(ctx))
+    def _result(self, ctx: Context, arn: str) -> AwsObject:
+        return AwsObject(id=arn, arn=arn, mark=arn, **self._location(ctx))
 
 
-def _live(api: Any, arn: str) -> dict[str, str]:
-    reply = unless(_GONE, api.get_subscription_attributes, SubscriptionArn=arn)
+def _live_attributes(api: Any, arn: str) -> dict[str, str]:
+    reply = call_ignoring(_GONE, api.get_subscription_attributes, SubscriptionArn=arn)
     return reply["Attributes"] if reply else {}

@@ -6,11 +6,14 @@ from collections.abc import Callable, Iterator
 from typing import Any, Self
 
 from pulumi_saga import Context, Found, ProgramError, RefusedError, TransientError
+from pulumi_saga._causes import NAMES_NOTHING, OBJECT_GONE, Cause
+from pulumi_saga._errors import quoting, with_cause
 from pulumi_saga_aws import _attributes
+from pulumi_saga_aws._error_codes import call_ignoring, has_code, ignoring
 from pulumi_saga_aws._policies import Document, compact, equivalent, parsed
 from pulumi_saga_aws._shared import Part, SharedDocument
-from pulumi_saga_aws._step import AwsObject, AwsStep, has_code, ignoring, unless
-from pulumi_saga_aws._tags import OWNER, TaggedStep, Tags
+from pulumi_saga_aws._step import AwsObject, AwsStep
+from pulumi_saga_aws._tags import OWNER, LiveObject, TaggedStep, Tags
 
 _GONE = ("QueueDoesNotExist", "AWS.SimpleQueueService.NonExistentQueue")
 _RANGES = {
@@ -48,28 +51,33 @@ class SqsQueue(TaggedStep):
             parsed(self.redrive_policy, "redrive_policy")
 
     def do(self, ctx: Context) -> AwsObject:
-        api, attributes = self._api(ctx), _attributes.changed(self, None, _ATTRIBUTES)
+        api = self._api(ctx)
+        attributes = _attributes.changed(self, None, _ATTRIBUTES)
         if self.name.endswith(".fifo"):
             attributes["FifoQueue"] = "true"
         try:
-            api.create_queue(QueueName=self.name, Attributes=attributes, tags=self._first_tags(ctx))
+            api.create_queue(QueueName=self.name, Attributes=attributes, tags=self._tags_for_create(ctx))
         except Exception as error:
             if has_code(error, "QueueDeletedRecently", "AWS.SimpleQueueService.QueueDeletedRecently"):
-                raise TransientError(str(error), retry_after=20) from error  # the name is blocked for a minute
+                # The name is blocked for a minute.
+                raise quoting("", TransientError(str(error), retry_after=20)) from error
             raise
         ctx.sleep(1)  # SQS asks for it
-        return self._confirmed(ctx, api)
+        return self._confirm_created(ctx, api)
 
-    def _look(self, ctx: Context, api: Any) -> tuple[AwsObject, Tags] | None:
+    def _look_up(self, ctx: Context, api: Any) -> LiveObject | None:
         with ignoring(*_GONE):
             url = api.get_queue_url(QueueName=self.name)["QueueUrl"]
             tags = api.list_queue_tags(QueueUrl=url).get("Tags", {})
-            return AwsObject(id=url, arn=self._arn(ctx, self.name), mark=tags.get(OWNER), **self._place(ctx)), tags
+            result = AwsObject(id=url, arn=self._arn(ctx, self.name), mark=tags.get(OWNER), **self._location(ctx))
+            return LiveObject(result, tags)
         return None
 
     def _live_fields(self, api: Any, made: AwsObject) -> dict[str, Any] | None:
-        reply = unless(_GONE, api.get_queue_attributes, QueueUrl=made.id, AttributeNames=["All"])
-        return reply and _attributes.as_fields(self, reply["Attributes"], _ATTRIBUTES)
+        reply = call_ignoring(_GONE, api.get_queue_attributes, QueueUrl=made.id, AttributeNames=["All"])
+        if not reply:
+            return None
+        return _attributes.as_fields(self, reply["Attributes"], _ATTRIBUTES)
 
     def _changes(self, ctx: Context, api: Any, old: Self, made: AwsObject) -> Iterator[Callable[[], object]]:
         if attributes := _attributes.changed(self, old, _ATTRIBUTES):
@@ -78,14 +86,16 @@ class SqsQueue(TaggedStep):
             yield lambda: api.set_queue_attributes(QueueUrl=made.id, Attributes=attributes)
 
     def _delete(self, ctx: Context, api: Any, made: AwsObject) -> None:
-        def vanish() -> None:
-            # For up to a minute it can still be seen, and the next create would take it for a stranger's.
-            for _ in range(30):
-                if (live := self._look(ctx, api)) is None or live[0].mark != made.mark:
-                    return
-                ctx.sleep(2)
+        call_ignoring(_GONE, api.delete_queue, QueueUrl=made.id)
+        self._after_a_change(lambda: self._wait_until_gone(ctx, api, made))
 
-        self._in_turn(lambda: unless(_GONE, api.delete_queue, QueueUrl=made.id), vanish)
+    def _wait_until_gone(self, ctx: Context, api: Any, made: AwsObject) -> None:
+        # For up to a minute it can still be seen, and the next create would take it for someone else's.
+        for _ in range(30):
+            live = self._look_up(ctx, api)
+            if live is None or live.result.mark != made.mark:
+                return
+            ctx.sleep(2)
 
     def _tag(self, api: Any, made: AwsObject, tags: Tags) -> None:
         api.tag_queue(QueueUrl=made.id, Tags=tags)
@@ -112,31 +122,41 @@ class SqsQueueStatement(AwsStep[AwsObject]):
             raise ProgramError("The statement has no Effect. Give one statement, not a whole policy.")
 
     def do(self, ctx: Context) -> AwsObject:
-        if not _Policy(self._api(ctx), self.queue_url).set(ctx, self.sid, self._part()):
-            raise RefusedError(f"The queue {self.queue_url} does not exist. If it was deleted, run `pulumi refresh`.")
-        return self._object(ctx)
+        return self._write(ctx, if_no_queue=NAMES_NOTHING)
 
     def update(self, ctx: Context, old: Self, made: AwsObject) -> AwsObject:
-        self._aws(ctx, made)
-        return self.do(ctx)
+        self._checked_client(ctx, made)
+        return self._write(ctx, if_no_queue=OBJECT_GONE)
 
     def undo(self, ctx: Context, made: AwsObject) -> None:
         _Policy(self._api(ctx, made), self.queue_url).set(ctx, self.sid, None)
 
     def find(self, ctx: Context) -> Found[AwsObject] | None:
         live = _Policy(self._api(ctx), self.queue_url).look(self.sid)
-        return Found(self._object(ctx), ours=None if equivalent(live, self._part()) else False) if live else None
+        if not live:
+            return None
+        return Found(self._result(ctx), ours=None if equivalent(live, self._part()) else False)
 
     def read(self, ctx: Context, made: AwsObject) -> tuple[Self, AwsObject] | None:
-        if not (live := _Policy(self._api(ctx, made), self.queue_url).look(self.sid)):
+        live = _Policy(self._api(ctx, made), self.queue_url).look(self.sid)
+        if not live:
             return None
-        return self if equivalent(live, self._part()) else dataclasses.replace(self, statement=live), made
+        if equivalent(live, self._part()):
+            return self, made
+        return dataclasses.replace(self, statement=live), made
+
+    def _write(self, ctx: Context, *, if_no_queue: Cause) -> AwsObject:
+        queue_exists = _Policy(self._api(ctx), self.queue_url).set(ctx, self.sid, self._part())
+        if not queue_exists:
+            message = f"The queue {self.queue_url} does not exist. If it was deleted, run `pulumi refresh`."
+            raise with_cause(if_no_queue, RefusedError(message))
+        return self._result(ctx)
 
     def _part(self) -> Part:
         return {"Sid": self.sid, **parsed(self.statement)}
 
-    def _object(self, ctx: Context) -> AwsObject:
-        return AwsObject(id=self.sid, **self._place(ctx))
+    def _result(self, ctx: Context) -> AwsObject:
+        return AwsObject(id=self.sid, **self._location(ctx))
 
 
 class _Policy(SharedDocument):
@@ -147,7 +167,8 @@ class _Policy(SharedDocument):
         self.key = url
 
     def get(self) -> dict[str, Any] | None:
-        if not (reply := unless(_GONE, self._api.get_queue_attributes, QueueUrl=self.key, AttributeNames=["Policy"])):
+        reply = call_ignoring(_GONE, self._api.get_queue_attributes, QueueUrl=self.key, AttributeNames=["Policy"])
+        if not reply:
             return None
         policy = parsed(reply.get("Attributes", {}).get("Policy") or {"Version": "2012-10-17"})
         statements = policy.get("Statement", [])

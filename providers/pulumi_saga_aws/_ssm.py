@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator
 from typing import Any, Self
 
 from pulumi_saga import Context, ProgramError, Secret
-from pulumi_saga_aws._step import AwsObject, unless
-from pulumi_saga_aws._tags import OWNER, TaggedStep, Tags, as_dict, as_list
+from pulumi_saga_aws._error_codes import call_ignoring
+from pulumi_saga_aws._step import AwsObject
+from pulumi_saga_aws._tags import OWNER, LiveObject, TaggedStep, Tags, as_dict, as_list
 
 _GONE = ("ParameterNotFound", "InvalidResourceId")
 _DEFAULT_KEY = "alias/aws/ssm"
@@ -41,8 +42,10 @@ class SsmParameter(TaggedStep):
             raise ProgramError("kms_key_id applies only to a secure_value.")
         if isinstance(self.value, list) and any("," in item for item in self.value):
             raise ProgramError("An item of a list cannot hold a comma, which is what SSM separates them with.")
-        text, most = self._request()["Value"], 8192 if self.allow_advanced_tier else 4096
-        if not 0 < (size := len(text.encode())) <= most:
+        text = self._request()["Value"]
+        size = len(text.encode())
+        most = 8192 if self.allow_advanced_tier else 4096
+        if not 0 < size <= most:
             raise ProgramError(
                 f"The value has {size:,} bytes. SSM takes 1 to 4,096, or 8,192 with allow_advanced_tier."
             )
@@ -50,8 +53,8 @@ class SsmParameter(TaggedStep):
             raise ProgramError("SSM refuses a value that holds {{ }}. Encode it, in base64 for example.")
 
     def do(self, ctx: Context) -> AwsObject:
-        self._api(ctx).put_parameter(**self._request(), Tags=as_list(self._first_tags(ctx)))
-        return self._object(ctx, ctx.idempotency_key)
+        self._api(ctx).put_parameter(**self._request(), Tags=as_list(self._tags_for_create(ctx)))
+        return self._result(ctx, ctx.idempotency_key)
 
     def _request(self) -> dict[str, str]:
         request = {"Name": self.name, "Description": self.description}
@@ -64,39 +67,52 @@ class SsmParameter(TaggedStep):
             return request | {"Type": "StringList", "Value": ",".join(self.value)}
         return request | {"Type": "String", "Value": self.value or ""}
 
-    def _object(self, ctx: Context, mark: str | None) -> AwsObject:
+    def _result(self, ctx: Context, mark: str | None) -> AwsObject:
         arn = self._arn(ctx, f"parameter/{self.name.lstrip('/')}")
-        return AwsObject(id=self.name, arn=arn, mark=mark, **self._place(ctx))
+        return AwsObject(id=self.name, arn=arn, mark=mark, **self._location(ctx))
 
-    def _look(self, ctx: Context, api: Any) -> tuple[AwsObject, Tags] | None:
-        if not (reply := unless(_GONE, api.list_tags_for_resource, ResourceType="Parameter", ResourceId=self.name)):
+    def _look_up(self, ctx: Context, api: Any) -> LiveObject | None:
+        reply = call_ignoring(_GONE, api.list_tags_for_resource, ResourceType="Parameter", ResourceId=self.name)
+        if not reply:
             return None
         tags = as_dict(reply.get("TagList"))
-        return self._object(ctx, tags.get(OWNER)), tags
+        return LiveObject(self._result(ctx, tags.get(OWNER)), tags)
 
     def _live_fields(self, api: Any, made: AwsObject) -> dict[str, Any] | None:
-        if not (reply := unless(_GONE, api.get_parameter, Name=self.name, WithDecryption=True)):
+        reply = call_ignoring(_GONE, api.get_parameter, Name=self.name, WithDecryption=True)
+        if not reply:
             return None
         kind, text = reply["Parameter"]["Type"], reply["Parameter"]["Value"]
-        fields = {
-            "value": {"String": text, "StringList": text.split(",")}.get(kind),
-            "secure_value": text if kind == "SecureString" else None,
-        }
-        named = [{"Key": "Name", "Option": "Equals", "Values": [self.name]}]
-        for about in api.get_paginator("describe_parameters").paginate(ParameterFilters=named).search("Parameters"):
-            key = about.get("KeyId") if kind == "SecureString" else None
-            own = key == (self.kms_key_id or _DEFAULT_KEY)
-            return fields | {"description": about.get("Description", ""), "kms_key_id": self.kms_key_id if own else key}
+        fields: dict[str, Any] = {"value": None, "secure_value": None}
+        if kind == "String":
+            fields["value"] = text
+        elif kind == "StringList":
+            fields["value"] = text.split(",")
+        elif kind == "SecureString":
+            fields["secure_value"] = text
+        metadata = self._metadata(api)
+        if metadata is not None:
+            key = metadata.get("KeyId") if kind == "SecureString" else None
+            is_our_key = key == (self.kms_key_id or _DEFAULT_KEY)
+            fields["kms_key_id"] = self.kms_key_id if is_our_key else key
+            fields["description"] = metadata.get("Description", "")
         return fields
 
+    def _metadata(self, api: Any) -> dict[str, Any] | None:
+        by_name = [{"Key": "Name", "Option": "Equals", "Values": [self.name]}]
+        pages = api.get_paginator("describe_parameters").paginate(ParameterFilters=by_name)
+        return next(pages.search("Parameters"), None)
+
     def _changes(self, ctx: Context, api: Any, old: Self, made: AwsObject) -> Iterator[Callable[[], object]]:
-        # Every write uses up one of the 100 versions that SSM keeps.
-        if (request := self._request()) != old._request():
-            tier = {"Tier": "Intelligent-Tiering"} if old.allow_advanced_tier else {}
-            yield lambda: api.put_parameter(**request | tier, Overwrite=True)
+        request = self._request()
+        if request == old._request():
+            return  # every write uses up one of the 100 versions that SSM keeps
+        if old.allow_advanced_tier:
+            request["Tier"] = "Intelligent-Tiering"
+        yield lambda: api.put_parameter(**request, Overwrite=True)
 
     def _delete(self, ctx: Context, api: Any, made: AwsObject) -> None:
-        unless(_GONE, api.delete_parameter, Name=self.name)
+        call_ignoring(_GONE, api.delete_parameter, Name=self.name)
 
     def _tag(self, api: Any, made: AwsObject, tags: Tags) -> None:
         api.add_tags_to_resource(ResourceType="Parameter", ResourceId=self.name, Tags=as_list(tags))

@@ -1,11 +1,12 @@
 """What all AWS steps share: their connection, the guard on account and region, and how they tell whose an object is."""
 
-import contextlib
 import dataclasses
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, TypeVar
 
 from pulumi_saga import Context, RefusedError, SagaError, Step, UncertainError
+from pulumi_saga._causes import CHANGED_OUTSIDE, OTHER_ACCOUNT
+from pulumi_saga._errors import quoting, with_cause
 from pulumi_saga_aws._client import AwsClient
 from pulumi_saga_aws._connection import Aws
 
@@ -28,7 +29,7 @@ class AwsObject:
     @property
     def partition(self) -> str:
         """Such as `aws` or `aws-cn`, for building other ARNs. Empty when `arn` is."""
-        return self.arn and self.arn.split(":")[1]
+        return self.arn.split(":")[1] if self.arn else ""
 
 
 R = TypeVar("R", bound=AwsObject)
@@ -46,22 +47,27 @@ class AwsStep(Step[R]):
         """Whether the connection's region decides where the object is."""
         return True
 
-    def _aws(self, ctx: Context, made: AwsObject | None = None) -> AwsClient:
-        """The connection, provided that it still leads to where `made` is or, with none yet, its fellows are."""
+    def _checked_client(self, ctx: Context, made: AwsObject | None = None) -> AwsClient:
+        """The connection, provided that it still leads to `made` or, with none yet, to the resource's other objects."""
         aws = ctx.client(Aws, self.connection)
-        for account, region in [(made.account, made.region)] if made else self._places(ctx):
-            if account != aws.account or (self._regional and region not in (None, aws.region)):
-                raise RefusedError(
-                    f"This resource was created in account {account}{f', region {region}' if region else ''}, but the "
-                    f"AWS settings now lead to account {aws.account}, region {aws.region}. Put them back and run "
-                    "`pulumi up`. To move the resource, first destroy it where it is."
+        locations = {(made.account, made.region)} if made else self._recorded_locations(ctx)
+        for account, region in locations:
+            region_differs = self._regional and region is not None and region != aws.region
+            if account != aws.account or region_differs:
+                where = f"account {account}, region {region}" if region else f"account {account}"
+                message = (
+                    f"This resource was created in {where}, but the AWS settings now lead to account {aws.account}, "
+                    f"region {aws.region}. Put them back and run `pulumi up`. To move the resource, first destroy it "
+                    "where it is."
                 )
+                raise with_cause(OTHER_ACCOUNT, RefusedError(message))
         return aws
 
     def _api(self, ctx: Context, made: AwsObject | None = None) -> Any:
-        return self._aws(ctx, made).service(self._service)
+        return self._checked_client(ctx, made).service(self._service)
 
-    def _place(self, ctx: Context) -> dict[str, Any]:
+    def _location(self, ctx: Context) -> dict[str, Any]:
+        """The fields of an `AwsObject` that say where it is."""
         aws = ctx.client(Aws, self.connection)
         return {"account": aws.account, "region": aws.region if self._regional else None, "connection": self.connection}
 
@@ -69,59 +75,43 @@ class AwsStep(Step[R]):
         aws = ctx.client(Aws, self.connection)
         return f"arn:{aws.partition}:{self._service}:{aws.region}:{aws.account}:{resource}"
 
-    def _places(self, ctx: Context) -> set[tuple[str, str | None]]:
+    def _recorded_locations(self, ctx: Context) -> set[tuple[str, str | None]]:
         # Whatever this operation adds passes the guard, so one look is enough.
-        if (key := (AwsStep, self.connection)) not in ctx.cache:
+        key = (AwsStep, self.connection)
+        if key not in ctx.cache:
             results: list[AwsObject] = ctx.results(AwsStep)
             ctx.cache[key] = {(made.account, made.region) for made in results if made.connection == self.connection}
-        places: set[tuple[str, str | None]] = ctx.cache[key]
-        return places
+        locations: set[tuple[str, str | None]] = ctx.cache[key]
+        return locations
 
     def _is_replaced(self, ctx: Context, made: AwsObject, live: AwsObject | None) -> bool:
-        """Whether a stranger's object has taken the name."""
-        if replaced := live is not None and live.mark != made.mark:
-            ctx.log.warn(f"{made.id} is not the object that this resource made, and is left alone.")
-        return replaced
+        """Whether someone else's object has taken the name. If so, it warns."""
+        if live is None or live.mark == made.mark:
+            return False
+        ctx.log.warn(f"{made.id} is not the object that this resource made, and is left alone.")
+        return True
 
-    def _require(self, made: AwsObject, live: AwsObject | None) -> None:
-        if live is None or live.mark != made.mark:
-            raise RefusedError(
-                f"{made.id} was deleted{', and another has its name' if live else ''}. Run `pulumi refresh`."
-            )
+    def _require_same_object(self, made: AwsObject, live: AwsObject | None) -> None:
+        if live is None:
+            raise with_cause(CHANGED_OUTSIDE, RefusedError(f"{made.id} was deleted. Run `pulumi refresh`."))
+        if live.mark != made.mark:
+            message = f"{made.id} was deleted, and another has its name. Run `pulumi refresh`."
+            raise with_cause(CHANGED_OUTSIDE, RefusedError(message))
 
-    def _in_turn(self, *changes: Callable[[], object] | None) -> None:
-        """Make several changes. Once one is made, the runner must not take a refusal for "nothing happened"."""
-        for done, change in enumerate(filter(None, changes)):
-            try:
-                change()
-            except Exception as error:
-                if not done or (kind := self.classify(error)) is None:
-                    raise
-                raise (SagaError if isinstance(kind, RefusedError) else UncertainError)(str(error)) from error
+    def _change_in_order(self, changes: Sequence[Callable[[], object]]) -> None:
+        if changes:
+            changes[0]()
+        for change in changes[1:]:
+            self._after_a_change(change)
 
-
-def error_codes(error: BaseException) -> set[str]:
-    """SQS and others have two codes for one error, and the class's name may be a third."""
-    reply = getattr(error, "response", None)
-    details = reply.get("Error") if isinstance(reply, dict) else None
-    return {details.get("Code"), details.get("QueryErrorCode"), type(error).__name__} - {None} if details else set()
-
-
-def has_code(error: BaseException, *codes: str) -> bool:
-    return not error_codes(error).isdisjoint(codes)
-
-
-@contextlib.contextmanager
-def ignoring(*codes: str) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        if not has_code(error, *codes):
-            raise
-
-
-def unless(codes: tuple[str, ...], call: Callable[..., T], **parameters: object) -> T | None:
-    """The reply, or `None` for one of these errors."""
-    with ignoring(*codes):
-        return call(**parameters)
-    return None
+    def _after_a_change(self, call: Callable[[], T]) -> T:
+        """Make a further call. Something has changed, so the runner must not take a failure for "nothing happened"."""
+        try:
+            return call()
+        except Exception as error:
+            kind = self.classify(error)
+            if kind is None:
+                raise
+            if isinstance(kind, RefusedError):
+                raise quoting("", SagaError(str(error))) from error
+            raise quoting("", UncertainError(str(error))) from error

@@ -3,9 +3,10 @@
 import dataclasses
 import functools
 from collections.abc import Callable, Iterable
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from pulumi_saga import Context, Found, ProgramError, UncertainError
+from pulumi_saga._errors import quoting
 from pulumi_saga_aws._step import AwsObject, AwsStep
 
 OWNER = "pulumi-saga"
@@ -13,12 +14,17 @@ OWNER = "pulumi-saga"
 Tags = dict[str, str]
 
 
+class LiveObject(NamedTuple):
+    result: AwsObject
+    tags: Tags
+
+
 class TaggedStep(AwsStep[AwsObject]):
-    """A named object with tags. `_look` is all that a subclass needs for `find`, and for telling strangers apart."""
+    """A named object with tags. `_look_up` is all that a subclass needs for `find`, and to tell whose it is."""
 
     tags: Tags = dataclasses.field(default_factory=dict)
 
-    def _look(self, ctx: Context, api: Any) -> tuple[AwsObject, Tags] | None:
+    def _look_up(self, ctx: Context, api: Any) -> LiveObject | None:
         raise NotImplementedError
 
     def _delete(self, ctx: Context, api: Any, made: AwsObject) -> None:
@@ -41,53 +47,59 @@ class TaggedStep(AwsStep[AwsObject]):
             raise ProgramError(f"The tag {OWNER} marks who made the object. Choose another key.")
 
     def find(self, ctx: Context) -> Found[AwsObject] | None:
-        live = self._look(ctx, self._api(ctx))
-        return live and Found(live[0], ours=live[1].get(OWNER) == ctx.idempotency_key)
+        live = self._look_up(ctx, self._api(ctx))
+        if live is None:
+            return None
+        return Found(live.result, ours=live.tags.get(OWNER) == ctx.idempotency_key)
 
     def read(self, ctx: Context, made: AwsObject) -> tuple[Self, AwsObject] | None:
         api = self._api(ctx, made)
-        live = self._look(ctx, api)
-        if not live or self._is_replaced(ctx, made, live[0]) or (fields := self._live_fields(api, live[0])) is None:
+        live = self._look_up(ctx, api)
+        if live is None or self._is_replaced(ctx, made, live.result):
             return None
-        tags = {key: live[1][key] for key in self.tags if key in live[1]}
-        return dataclasses.replace(self, tags=tags, **fields), live[0]
+        fields = self._live_fields(api, live.result)
+        if fields is None:
+            return None
+        tags = {key: live.tags[key] for key in self.tags if key in live.tags}
+        return dataclasses.replace(self, tags=tags, **fields), live.result
 
     def update(self, ctx: Context, old: Self, made: AwsObject) -> AwsObject:
         api = self._api(ctx, made)
-        live = self._look(ctx, api)
-        self._require(made, live and live[0])
+        live = self._look_up(ctx, api)
+        self._require_same_object(made, live.result if live else None)
         assert live
-        wanted = self._aws(ctx, made).default_tags | self.tags
-        changed = {
-            key: wanted[key] for key in wanted.keys() & {*self.tags, *old.tags} if wanted[key] != live[1].get(key)
-        }
-        removed = [key for key in old.tags if key not in wanted and key in live[1]]
-        self._in_turn(
-            *self._changes(ctx, api, old, made),
-            functools.partial(self._tag, api, made, changed) if changed else None,
-            functools.partial(self._untag, api, made, removed) if removed else None,
-        )
+        wanted = self._checked_client(ctx, made).default_tags | self.tags
+        managed = self.tags.keys() | old.tags.keys()
+        to_set = {key: value for key, value in wanted.items() if key in managed and value != live.tags.get(key)}
+        to_remove = [key for key in old.tags if key not in wanted and key in live.tags]
+        changes = list(self._changes(ctx, api, old, made))
+        if to_set:
+            changes.append(functools.partial(self._tag, api, made, to_set))
+        if to_remove:
+            changes.append(functools.partial(self._untag, api, made, to_remove))
+        self._change_in_order(changes)
         return made
 
     def undo(self, ctx: Context, made: AwsObject) -> None:
         api = self._api(ctx, made)
-        live = self._look(ctx, api)
-        # A look just after a create may still miss the object, so only a stranger's stops the delete.
-        if not self._is_replaced(ctx, made, live and live[0]):
-            self._delete(ctx, api, made)
+        live = self._look_up(ctx, api)
+        # A look just after a create may still miss the object, so only someone else's stops the delete.
+        if live and self._is_replaced(ctx, made, live.result):
+            return
+        self._delete(ctx, api, made)
 
-    def _confirmed(self, ctx: Context, api: Any) -> AwsObject:
-        """After a create that would have handed back a stranger's object. In doubt, the runner's `find` decides."""
+    def _confirm_created(self, ctx: Context, api: Any) -> AwsObject:
+        """After a create that would have handed back someone else's object. In doubt, the runner's `find` decides."""
         try:
-            live = self._look(ctx, api)
+            live = self._look_up(ctx, api)
         except Exception as error:
-            raise UncertainError(f"It was made, but cannot be looked at: {error}") from error
-        if live is None or live[0].mark != ctx.idempotency_key:
+            raise quoting("", UncertainError(f"It was made, but cannot be looked at: {error}")) from error
+        if live is None or live.result.mark != ctx.idempotency_key:
             raise UncertainError("The object that the create returned does not bear our mark.")
-        return live[0]
+        return live.result
 
-    def _first_tags(self, ctx: Context) -> Tags:
-        return self._aws(ctx).default_tags | self.tags | {OWNER: ctx.idempotency_key}
+    def _tags_for_create(self, ctx: Context) -> Tags:
+        return self._checked_client(ctx).default_tags | self.tags | {OWNER: ctx.idempotency_key}
 
 
 def as_list(tags: Tags) -> list[dict[str, str]]:

@@ -43,7 +43,8 @@ class Demo:
 
         self.act("No changes")
         fastly.calls.clear()
-        self.show("pulumi up", run := stack.up())
+        run = stack.up()
+        self.show("pulumi up", run)
         self.check("nothing changed, and Fastly was not called", not run.changes and not fastly.calls)
 
         self.act("An update that is valid, goes live, and fails its smoke test", vcl="error 503;")
@@ -76,7 +77,8 @@ class Demo:
 
         self.act("Why did the first create fail? (Its events were saved as failed.json.)")
         command = "pulumi-saga", "explain", "--events", "failed.json"
-        self.show(" ".join(command), run := stack.run(*command), with_fastly=False)
+        run = stack.run(*command)
+        self.show(" ".join(command), run, with_fastly=False)
         named = ("snippet 'requests'", "__main__.py:", "program")
         self.check("it names the snippet, the line and where the fix belongs", all(n in run.output for n in named))
 
@@ -94,15 +96,15 @@ class Demo:
         if with_fastly:
             console.print(f"Fastly holds: {self.holdings()}\nA visitor gets: {self.visit()}", style="cyan")
 
-    def check(self, claim: str, true: bool) -> None:
-        if not true:
+    def check(self, claim: str, holds: bool) -> None:
+        if not holds:
             sys.exit(f"The demo went wrong. It is not true that {claim}.")
         console.print(f"Checked: {claim}.", style="green")
 
     def holdings(self) -> str:
         held = []
         for service in self.fastly.console("GET", "/service"):
-            versions = (f"{v['number']}{' (active)' * v['active']}" for v in service["versions"])
+            versions = map(version_label, service["versions"])
             held.append(f"service {service['name']} with versions {', '.join(versions)}")
         held += [key.replace("/", " ") for key in self.fastly.snapshot() if key.startswith("domain/")]
         return "; ".join(held) or "nothing"
@@ -113,7 +115,14 @@ class Demo:
 
     def serves(self, vcl: str) -> bool:
         active = [held["active"] for held in self.fastly.snapshot().values() if held.get("active")]
-        return [version["snippet"]["requests"]["content"] for version in active] == [vcl] and self.visit()[:3] == "200"
+        snippets = [version["snippet"]["requests"]["content"] for version in active]
+        return snippets == [vcl] and self.visit().startswith("200")
+
+
+def version_label(version: dict[str, object]) -> str:
+    if version["active"]:
+        return f"{version['number']} (active)"
+    return str(version["number"])
 
 
 def main() -> None:

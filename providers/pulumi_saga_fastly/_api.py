@@ -1,20 +1,19 @@
 """The connection and its HTTP client, which says what kind of failure a reply is and leaves retrying to the runner."""
 
-import contextlib
 import json
 import re
 import time
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import quote, urlsplit
 
-from pulumi_saga import Arg, Connection, ProgramError, RefusedError, Secret, TransientError, UncertainError, arg
-
-if TYPE_CHECKING:
-    import httpx
+from pulumi_saga import Arg, Connection, ProgramError, RefusedError, SagaError, Secret, arg
+from pulumi_saga._http import Quota, Reply, send, usual_wording
 
 # Forward changes stop this many writes short of the hourly quota, which a rollback needs too.
 RESERVED_WRITES = 10
+
+_WORDING = usual_wording("Fastly")
 
 
 class FastlyError(RefusedError):
@@ -35,57 +34,26 @@ class Api:
             headers={"Fastly-Key": api_key, "Accept": "application/json", "User-Agent": "pulumi-saga"},
             timeout=httpx.Timeout(120, connect=10),  # validating and activating compile the whole service
         )
-        self._quota = (RESERVED_WRITES + 1, 0.0)  # writes left, and until when
+        self._quota = Quota("Fastly", "writes", RESERVED_WRITES)
 
     def get(self, *path: object, **query: object) -> Any:
         return self._send("GET", path, params=query)
 
     def write(self, method: str, *path: object, undoing: bool, fields: Mapping[str, object]) -> Any:
-        left, reset = self._quota
-        if not undoing and left <= RESERVED_WRITES and (wait := reset - time.time()) > 0:
-            raise TransientError(
-                f"Fastly's rate limit allows only {left} more writes for now, which are kept for rolling back",
-                retry_after=wait,
-            )
+        if not undoing:
+            self._quota.require_spare()
         if path[0] == "domain-management":
             return self._send(method, path, json=fields or None)
         return self._send(method, path, data={name: _form_value(value) for name, value in fields.items()})
 
-    def _send(self, method: str, segments: tuple[object, ...], **request: Any) -> Any:
-        import httpx
-
+    def _send(self, method: str, segments: tuple[object, ...], **parts: Any) -> Any:
         path = "".join(f"/{quote(str(segment), safe='')}" for segment in segments)
-        call = f"{method} {path}"
-        unsure = TransientError if method == "GET" else UncertainError
-        try:
-            reply = self._http.request(method, path, **request)
-        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout) as error:
-            raise TransientError(f"could not connect to Fastly at {self._http.base_url.host}: {error}") from error
-        except httpx.RequestError as error:
-            raise unsure(f"no reply from Fastly to {call}: {error}") from error
-
-        left, reset = _number(reply, "Fastly-RateLimit-Remaining"), _number(reply, "Fastly-RateLimit-Reset")
-        if left is not None and reset is not None:
-            self._quota = (left, reset)
-        if reply.is_success:
-            try:
-                return None if reply.status_code == 204 else reply.json()
-            except ValueError:
-                # The body is not quoted, here or anywhere: a reply may hold the keys of a logging endpoint.
-                raise unsure(f"the reply to {call} is not JSON; is the base URL that of Fastly's API?") from None
-
-        status, reason = reply.status_code, _reason(reply)
-        message = f"Fastly answered {status} {httpx.codes.get_reason_phrase(status)} to {call}{reason and ': '}{reason}"
-        if status == 429:
-            after: float | None = _number(reply, "Retry-After")
-            if after is None and reset is not None:
-                after = max(reset - time.time(), 0)
-            raise TransientError(message, retry_after=after)
-        if status >= 500 or status == 408:
-            raise unsure(message)
-        if status in (401, 403):
-            message += ". Check the API token (fastly:apiKey or FASTLY_API_KEY), which needs the global scope"
-        raise FastlyError(message, status, reason)
+        request = self._http.build_request(method, path, **parts)
+        reply = send(self._http, request, call=f"{method} {path}", reading=method == "GET", wording=_WORDING)
+        self._quota.update(reply.number("Fastly-RateLimit-Remaining"), reply.number("Fastly-RateLimit-Reset"))
+        if not reply.response.is_success:
+            raise _failure(reply)
+        return reply.json("Fastly")
 
 
 class Fastly(Connection[Api]):
@@ -109,20 +77,40 @@ def require_http_url(name: str, url: str) -> None:
 
 
 def _form_value(value: object) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, bool):
+        return "1" if value else "0"
     if isinstance(value, list):
         return json.dumps(value)
-    return "" if value is None else str(int(value) if isinstance(value, bool) else value)
+    return str(value)
 
 
-def _number(reply: "httpx.Response", header: str) -> int | None:
-    text = reply.headers.get(header, "")
-    return int(text) if text.isdecimal() else None
+def _failure(reply: Reply) -> SagaError:
+    reason = _reason(reply)
+    message = f"Fastly answered {reply.status} {reply.phrase} to {reply.call}"
+    if reason:
+        message += f": {reason}"
+    if reply.status == 429:
+        return reply.busy(message, reason, _rate_limit_wait(reply))
+    if reply.status in (401, 403):
+        message += ". Check the API token (fastly:apiKey or FASTLY_API_KEY), which needs the global scope"
+    return reply.failure(message, reason, refusal=lambda text: FastlyError(text, reply.status, reason))
 
 
-def _reason(reply: "httpx.Response") -> str:
-    with contextlib.suppress(ValueError, AttributeError, TypeError):  # not JSON, or not one of Fastly's shapes
-        body = reply.json()
+def _rate_limit_wait(reply: Reply) -> float | None:
+    resets_at = reply.number("Fastly-RateLimit-Reset")
+    if reply.retry_after is None and resets_at is not None:
+        return max(resets_at - time.time(), 0)
+    return reply.retry_after
+
+
+def _reason(reply: Reply) -> str:
+    """Fastly's own words. The rest of a body is never shown: it may hold the keys of a logging endpoint."""
+    try:
+        body = json.loads(reply.content)
         problems = [body, *(body.get("errors") or [])]
-        if parts := [str(p[key]) for p in problems for key in ("msg", "title", "detail") if p.get(key)]:
-            return ": ".join(parts)
-    return ""
+        parts = [problem.get(key) for problem in problems for key in ("msg", "title", "detail")]
+    except (ValueError, AttributeError, TypeError):  # not JSON, or not one of Fastly's shapes
+        return ""
+    return ": ".join(str(part) for part in parts if part)

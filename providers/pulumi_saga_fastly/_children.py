@@ -4,6 +4,9 @@ from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 from pulumi_saga import Context, Found, ProgramError, RefusedError, Step
+from pulumi_saga._causes import ARGUMENT_NEEDED, CHANGED_OUTSIDE
+from pulumi_saga._errors import with_cause
+from pulumi_saga._http import restating
 from pulumi_saga_fastly import _blocks
 from pulumi_saga_fastly._api import Fastly, FastlyError
 from pulumi_saga_fastly._service import Json
@@ -31,7 +34,8 @@ class Child(Step[None]):
 
     def do(self, ctx: Context) -> None:
         """Make the draft hold this object, whatever it holds now."""
-        draft, held = ctx.draft(Version), self._held(ctx)
+        draft = ctx.draft(Version)
+        held = self._in_draft(ctx)
         if held and not self.can_update(held):
             draft.write_child(ctx, "DELETE", self.kind, self.name)
             held = None
@@ -39,18 +43,21 @@ class Child(Step[None]):
             # Fastly refuses an empty value for several optional fields.
             given = [name for name, value in vars(self).items() if value not in (None, "", [], self.unset.get(name))]
             draft.write_child(ctx, "POST", self.kind, self.name, self.form(given))
-        elif changed := [name for name, value in vars(self).items() if value != getattr(held, name)]:
+            return
+        changed = [name for name, value in vars(self).items() if value != getattr(held, name)]
+        if changed:
             draft.write_child(ctx, "PUT", self.kind, self.name, self.form(changed))
 
     def undo(self, ctx: Context, result: None) -> None:
-        if self._held(ctx):
+        if self._in_draft(ctx):
             ctx.draft(Version).write_child(ctx, "DELETE", self.kind, self.name)
 
     def find(self, ctx: Context) -> Found[None] | None:
-        return Found(None) if self._held(ctx) else None
+        return Found(None) if self._in_draft(ctx) else None
 
     def read(self, ctx: Context, result: None) -> tuple[Self, None] | None:
-        if not (held := self._held(ctx)):
+        held = self._in_draft(ctx)
+        if held is None:
             return None
         same = {name: value for name, value in vars(self).items() if self.matches(name, held)}
         return replace(held, **same), None
@@ -66,12 +73,20 @@ class Child(Step[None]):
         ours, theirs = getattr(self, name), getattr(held, name)
         if name in self.secrets and not theirs.strip("*"):
             return True  # withheld or masked
-        return same_text(ours, theirs) if isinstance(ours, str) else bool(ours == theirs)
+        if isinstance(ours, str):
+            return same_text(ours, theirs)
+        return bool(ours == theirs)
 
-    def _held(self, ctx: Context) -> Self | None:
-        if (child := ctx.draft(Version).children(ctx, self.kind).get(self.name)) is None:
+    def _in_draft(self, ctx: Context) -> Self | None:
+        """This object with the fields that the draft holds, or `None` if the draft lacks it."""
+        child = ctx.draft(Version).children(ctx, self.kind).get(self.name)
+        if child is None:
             return None
-        return replace(self, **{n: _typed(child.get(self.api_names.get(n, n)), like) for n, like in vars(self).items()})
+        fields = {}
+        for name, declared in vars(self).items():
+            api_name = self.api_names.get(name, name)
+            fields[name] = _as_type_of(declared, child.get(api_name))
+        return replace(self, **fields)
 
 
 class Domain(Child):
@@ -84,7 +99,8 @@ class Domain(Child):
         except FastlyError as error:
             if "deprecated" not in error.reason:
                 raise
-            raise RefusedError(f"{error}. On this account, pass versionless_domains instead of domains.") from error
+            message = f"{error}. On this account, pass versionless_domains instead of domains."
+            raise with_cause(ARGUMENT_NEEDED, restating(error, RefusedError(message))) from error
 
 
 class Backend(Child, _blocks.BackendFields):  # type: ignore[misc]
@@ -93,11 +109,13 @@ class Backend(Child, _blocks.BackendFields):  # type: ignore[misc]
     secrets = ("ssl_client_cert", "ssl_client_key")
 
     def form(self, names: list[str]) -> Json:
-        # A port sent alone would switch TLS on or off.
-        return super().form([*names, "use_ssl"] if "port" in names else names)
+        if "port" in names:
+            names = [*names, "use_ssl"]  # a port sent alone would switch TLS on or off
+        return super().form(names)
 
-    def _held(self, ctx: Context) -> Self | None:
-        if not (held := super()._held(ctx)):
+    def _in_draft(self, ctx: Context) -> Self | None:
+        held = super()._in_draft(ctx)
+        if held is None:
             return None
         # The one number for which null and 0 differ.
         seconds = ctx.draft(Version).children(ctx, self.kind)[self.name].get("keepalive_time")
@@ -115,17 +133,19 @@ class Snippet(Child):
     dynamic: bool
 
     def update(self, ctx: Context, old: Self, result: None) -> None:
-        if self.dynamic and old.dynamic and not self._held(ctx):
+        if self.dynamic and old.dynamic and not self._in_draft(ctx):
             # Made again here it would be empty, since the step that writes its content sees no change.
-            raise RefusedError(f"The dynamic snippet {self.name!r} was removed outside Pulumi. Run `pulumi refresh`.")
+            raise snippet_removed(self.name)
         self.do(ctx)
 
     def can_update(self, held: Self) -> bool:
         return held.dynamic == self.dynamic
 
-    def _held(self, ctx: Context) -> Self | None:
-        held = super()._held(ctx)
-        return replace(held, content="") if held and held.dynamic else held
+    def _in_draft(self, ctx: Context) -> Self | None:
+        held = super()._in_draft(ctx)
+        if held and held.dynamic:
+            return replace(held, content="")
+        return held
 
 
 class Condition(Child, _blocks.ConditionFields):  # type: ignore[misc]
@@ -148,8 +168,7 @@ class Healthcheck(Child, _blocks.HealthcheckFields):  # type: ignore[misc]
     def matches(self, name: str, held: Self) -> bool:
         if name != "headers":
             return super().matches(name, held)
-        ours, theirs = (sorted([part.strip() for part in h.split(":", 1)] for h in vars(s)[name]) for s in (self, held))
-        return ours == theirs
+        return _header_pairs(getattr(self, name)) == _header_pairs(getattr(held, name))
 
 
 class LoggingS3(Child, _blocks.LoggingS3Fields):  # type: ignore[misc]
@@ -164,8 +183,10 @@ class LoggingS3(Child, _blocks.LoggingS3Fields):  # type: ignore[misc]
     secrets = ("s3_access_key", "s3_secret_key")
 
     def validate(self) -> None:
-        keys = [bool(self.s3_access_key), bool(self.s3_secret_key)]
-        if any(keys) if self.s3_iam_role else not all(keys):
+        keys = (self.s3_access_key, self.s3_secret_key)
+        role_alone = self.s3_iam_role and not any(keys)
+        keys_alone = not self.s3_iam_role and all(keys)
+        if not role_alone and not keys_alone:
             raise ProgramError("give either s3_iam_role, or both s3_access_key and s3_secret_key.")
         if self.compression_codec and self.gzip_level != -1:
             raise ProgramError("give either compression_codec or gzip_level, not both.")
@@ -193,7 +214,8 @@ class Settings(Step[None]):
 
     def read(self, ctx: Context, result: None) -> tuple[Self, None]:
         held = ctx.draft(Version).get(ctx, "settings")
-        return replace(self, **{name: _typed(held[f"general.{name}"], like) for name, like in vars(self).items()}), None
+        fields = {name: _as_type_of(declared, held[f"general.{name}"]) for name, declared in vars(self).items()}
+        return replace(self, **fields), None
 
 
 class Http3(Step[None]):
@@ -233,19 +255,33 @@ class VersionComment(Step[None]):
 
     def read(self, ctx: Context, result: None) -> tuple[Self, None]:
         held = ctx.draft(Version).summary(ctx)["comment"] or ""
-        return self if same_text(held, self.comment) else replace(self, comment=held), None
+        if same_text(held, self.comment):
+            return self, None
+        return replace(self, comment=held), None
 
 
 def same_text(a: str, b: str) -> bool:
     return a.strip().splitlines() == b.strip().splitlines()
 
 
-def _typed(value: Any, like: object) -> Any:
+def snippet_removed(name: str) -> RefusedError:
+    message = f"The dynamic snippet {name!r} was removed outside Pulumi. Run `pulumi refresh`."
+    return with_cause(CHANGED_OUTSIDE, RefusedError(message))
+
+
+def _header_pairs(headers: list[str]) -> list[list[str]]:
+    """Each name and value, without the order and the spaces that Fastly changes."""
+    return sorted([part.strip() for part in header.split(":", 1)] for header in headers)
+
+
+def _as_type_of(declared: object, value: Any) -> Any:
     """Replies give numbers and booleans as text for some kinds, and an unset field as null or as ""."""
-    if isinstance(like, bool):
+    if declared is None:
+        return value
+    if isinstance(declared, bool):
         return value in (True, "1", "true")
-    if isinstance(like, int):
+    if isinstance(declared, int):
         return int(value or 0)
-    if isinstance(like, list):
+    if isinstance(declared, list):
         return value or []
-    return value if like is None else str(value or "")
+    return str(value or "")

@@ -22,10 +22,13 @@ class VersionlessDomain(Step[str]):
         return str(self._write(ctx, "POST", fields=fields)["id"])
 
     def find(self, ctx: Context) -> Found[str] | None:
-        if not (domain := self._look_up(ctx)):
+        domain = self._look_up(ctx)
+        if not domain:
             return None
+        if domain["service_id"] != self.service:
+            return Found(domain["id"], ours=False)
         # A link to our service does not prove that we made it: somebody may have added it by hand.
-        return Found(domain["id"], ours=None if domain["service_id"] == self.service else False)
+        return Found(domain["id"], ours=None)
 
     def read(self, ctx: Context, result: str) -> tuple[Self, str] | None:
         key = "domains", self.service
@@ -38,16 +41,21 @@ class VersionlessDomain(Step[str]):
 
     def update(self, ctx: Context, old: Self, result: str) -> str:
         domain = self._look_up(ctx)
-        if domain and not ctx.rolling_back and (other := self._other_service(ctx, domain)):
-            raise RefusedError(f"{self.name} is serving the Fastly service {other!r}. Unlink it there first.")
-        service = self.service if self.service and details(ctx, self.service) else None
+        if domain and not ctx.rolling_back:
+            other = self._other_service(ctx, domain)
+            if other:
+                raise RefusedError(f"{self.name} is serving the Fastly service {other!r}. Unlink it there first.")
+        service_exists = self.service and details(ctx, self.service)
+        service = self.service if service_exists else None
         self._write(ctx, "PATCH", result, fields={"description": self.comment, "service_id": service})
         return result
 
     def undo(self, ctx: Context, result: str) -> None:
-        if not (domain := self._look_up(ctx)) or domain["id"] != result:
+        domain = self._look_up(ctx)
+        if not domain or domain["id"] != result:
             return
-        if other := self._other_service(ctx, domain):
+        other = self._other_service(ctx, domain)
+        if other:
             ctx.log.warn(f"{self.name} now serves the Fastly service {other!r}, so it is not deleted.")
         else:
             self._write(ctx, "DELETE", result, fields={})
@@ -58,10 +66,12 @@ class VersionlessDomain(Step[str]):
         return reply
 
     def _look_up(self, ctx: Context) -> Json | None:
-        found = next((d for d in _listed(ctx, fqdn=self.name, fqdn_match="exact") if d["fqdn"] == self.name), None)
-        if not found and self.service:
+        for domain in _listed(ctx, fqdn=self.name, fqdn_match="exact"):
+            if domain["fqdn"] == self.name:
+                return domain
+        if self.service:
             details(ctx, self.service)  # raises when the token is of an account or a scope that would not show it
-        return found
+        return None
 
     def _other_service(self, ctx: Context, domain: Json) -> str | None:
         """The name of the service that has the domain, unless that is ours, deleted or none."""
@@ -76,6 +86,7 @@ def _listed(ctx: Context, **query: str) -> Iterator[Json]:
     while True:
         page = ctx.client(Fastly).get(*_PATH, limit=100, **query)
         yield from page["data"]
-        if not (cursor := page["meta"].get("next_cursor")):
+        cursor = page["meta"].get("next_cursor")
+        if not cursor:
             return
         query["cursor"] = cursor

@@ -3,9 +3,9 @@
 from dataclasses import replace
 from typing import ClassVar, Self
 
-from pulumi_saga import Context, Found, Probe, RefusedError, Step
+from pulumi_saga import Context, Found, Probe, Step
 from pulumi_saga_fastly._api import Fastly
-from pulumi_saga_fastly._children import same_text
+from pulumi_saga_fastly._children import same_text, snippet_removed
 from pulumi_saga_fastly._service import active_version, existing, write
 from pulumi_saga_fastly._version import VersionInfo, own_versions
 
@@ -34,14 +34,17 @@ class Overwrite(Step[None]):
 
     def do(self, ctx: Context) -> None:
         # The ledger is only as new as the last refresh, so what this run saw is the better value to go back to.
-        seen, held = (type(self), *(getattr(self, name) for name in self.identity)), self.held(ctx)
-        if not ctx.rolling_back:
-            ctx.cache.setdefault(seen, held)
-        wanted = ctx.cache.get(seen, self) if ctx.rolling_back else self
+        first_seen_key = (type(self), *(getattr(self, name) for name in self.identity))
+        held = self.held(ctx)
+        if ctx.rolling_back:
+            wanted = ctx.cache.get(first_seen_key, self)
+        else:
+            wanted = self
+            ctx.cache.setdefault(first_seen_key, held)
         if held != wanted:
             wanted.put(ctx, held)
         if ctx.rolling_back:
-            ctx.cache.pop(seen, None)
+            ctx.cache.pop(first_seen_key, None)
 
 
 class Activation(Overwrite):
@@ -58,8 +61,10 @@ class Activation(Overwrite):
     def read(self, ctx: Context, result: None) -> tuple[Self, None]:
         held = self.held(ctx)
         # Being displaced by a later version of ours is not drift, and a rollback of that one will undo it.
-        superseded = held.active and held.active > self.version and held.active in own_versions(ctx, self.service)
-        return self if superseded else held, None
+        later_is_active = held.active is not None and held.active > self.version
+        if later_is_active and held.active in own_versions(ctx, self.service):
+            return self, None
+        return held, None
 
     def put(self, ctx: Context, held: Self) -> None:
         if ctx.rolling_back and held.active != self.version:
@@ -96,22 +101,28 @@ class SnippetContent(Overwrite):
     content: str | None
 
     def held(self, ctx: Context) -> Self:
-        if not (path := self._path(ctx)):
+        path = self._path(ctx)
+        if path is None:
             return replace(self, content=None)
         content = ctx.client(Fastly).get(*path)["content"] or ""
-        return self if self.content is not None and same_text(content, self.content) else replace(self, content=content)
+        if self.content is not None and same_text(content, self.content):
+            return self
+        return replace(self, content=content)
 
     def put(self, ctx: Context, held: Self) -> None:
-        if path := self._path(ctx):
+        path = self._path(ctx)
+        if path is not None:
             write(ctx, self.service, "PUT", *path, fields={"content": self.content})
         elif not ctx.rolling_back:
-            raise RefusedError(f"The dynamic snippet {self.name!r} was removed outside Pulumi. Run `pulumi refresh`.")
+            raise snippet_removed(self.name)
 
     def _path(self, ctx: Context) -> tuple[str, ...] | None:
         # The id is looked up in the newest version, since nothing promises that a clone keeps it.
         newest = VersionInfo(self.service, max(own_versions(ctx, self.service)))
         snippet = newest.children(ctx, ("snippet",)).get(self.name)
-        return ("service", self.service, "snippet", snippet["id"]) if snippet and int(snippet["dynamic"]) else None
+        if not snippet or not int(snippet["dynamic"]):
+            return None
+        return "service", self.service, "snippet", snippet["id"]
 
 
 class SnippetIds(Probe[dict[str, str]]):

@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from pulumi_saga import Context, Found, RefusedError, Step
+from pulumi_saga._causes import CHANGED_OUTSIDE, DELETE_NOT_ALLOWED, OTHER_ACCOUNT
+from pulumi_saga._errors import with_cause
 from pulumi_saga_fastly._api import Fastly, FastlyError
 
 Json = dict[str, Any]
@@ -28,42 +30,29 @@ class Service(Step[ServiceInfo]):
 
     def do(self, ctx: Context) -> ServiceInfo:
         # Fastly has no idempotency keys, so the comment says whose service this is until `Comment` replaces it.
-        fields = {"name": self.name or _auto_name(ctx), "comment": _mark(ctx), "type": "vcl"}
-        return _info(ctx, write(ctx, None, "POST", "service", fields=fields))
+        fields = {"name": self.name or _auto_name(ctx), "comment": _ownership_comment(ctx), "type": "vcl"}
+        return _service_info(ctx, write(ctx, None, "POST", "service", fields=fields))
 
     def find(self, ctx: Context) -> Found[ServiceInfo] | None:
         name = self.name or _auto_name(ctx)
-        try:
-            found = [ctx.client(Fastly).get("service", "search", name=name)]
-        except FastlyError as error:
-            if error.status != 404:
-                raise
-            if ctx.client(Fastly).get("tokens", "self").get("services"):
-                raise RefusedError(
-                    f"The API token is limited to certain services, and {name!r} is not one of them. "
-                    "Creating a service needs a token for all services."
-                ) from error
-            return None
-        if found[0]["comment"] != _mark(ctx):
-            # The search gives one service. Others may have the same name, or this one's may differ in case.
-            found = [service for service in _all_services(ctx) if service["name"] == name]
-            found = [service for service in found if service["comment"] == _mark(ctx)] or found
+        found = _services_named(ctx, name)
         if len(found) > 1:
             raise RefusedError(f"{len(found)} Fastly services are named {name!r}. Rename them, or choose another name.")
         if not found:
             return None
         if found[0]["type"] != "vcl":
             raise RefusedError(f"The name {name!r} belongs to a Compute service. Choose another name.")
-        info = _info(ctx, found[0])
+        info = _service_info(ctx, found[0])
         return Found(info, ours=not info.adopted)
 
     def read(self, ctx: Context, result: ServiceInfo) -> tuple[Self, ServiceInfo] | None:
-        if not (service := details(ctx, result.id)):
+        service = details(ctx, result.id)
+        if not service:
             return None
         name = service["name"]
-        return replace(self, name=None if not self.name and name == result.auto_name else name), replace(
-            result, name=name
-        )
+        still_auto_named = not self.name and name == result.auto_name
+        live = replace(self, name=None if still_auto_named else name)
+        return live, replace(result, name=name)
 
     def update(self, ctx: Context, old: Self, result: ServiceInfo) -> ServiceInfo:
         name = self.name or result.auto_name
@@ -75,7 +64,8 @@ class Service(Step[ServiceInfo]):
         if not details(ctx, result.id):
             return
         # Whether an active service may go is for `Protection` to say, which a create that failed never reached.
-        if active := active_version(ctx, result.id):
+        active = active_version(ctx, result.id)
+        if active:
             write(ctx, result.id, "PUT", "service", result.id, "version", active, "deactivate", undoing=True)
         if ctx.rolling_back or not self.reuse:
             write(ctx, result.id, "DELETE", "service", result.id, undoing=True)
@@ -101,12 +91,16 @@ class Protection(Step[None]):
     def undo(self, ctx: Context, result: None) -> None:
         if ctx.rolling_back or not details(ctx, self.service):
             return
-        if not self.may_deactivate and (active := active_version(ctx, self.service)):
-            raise RefusedError(
+        if self.may_deactivate:
+            return
+        active = active_version(ctx, self.service)
+        if active:
+            message = (
                 f"Version {active} of service {self.service} is active, so nothing was deleted. Set force_destroy=True "
                 "and run `pulumi up` first: a delete goes by the arguments in the state, so editing the program is not "
                 "enough. Or deactivate the service in Fastly's console. Then destroy it again."
             )
+            raise with_cause(DELETE_NOT_ALLOWED, RefusedError(message))
 
 
 def write(
@@ -126,37 +120,48 @@ def details(ctx: Context, service: str) -> Json | None:
     """The service as Fastly has it, or None when it is certainly gone. One reply serves until the next write."""
     key = "details", service
     if key not in ctx.cache:
-        try:
-            reply = ctx.client(Fastly).get("service", service, "details")
-        except FastlyError as error:
-            if error.status != 404:
-                raise
-            _require_access(ctx, service, error)
-            reply = None
-        ctx.cache[key] = None if reply is None or reply["deleted_at"] else reply
+        ctx.cache[key] = _fetch_details(ctx, service)
     found: Json | None = ctx.cache[key]
     return found
 
 
 def existing(ctx: Context, service: str) -> Json:
-    if not (found := details(ctx, service)):
-        raise RefusedError(
-            f"Service {service} has been deleted. Run `pulumi refresh`, then `pulumi up` to make it again."
-        )
+    found = details(ctx, service)
+    if not found:
+        message = f"Service {service} has been deleted. Run `pulumi refresh`, then `pulumi up` to make it again."
+        raise with_cause(CHANGED_OUTSIDE, RefusedError(message))
     return found
 
 
 def active_version(ctx: Context, service: str) -> int | None:
-    return next((int(version["number"]) for version in existing(ctx, service)["versions"] if version["active"]), None)
+    for version in existing(ctx, service)["versions"]:
+        if version["active"]:
+            return int(version["number"])
+    return None
 
 
 def recorded(ctx: Context, service: str) -> ServiceInfo | None:
+    """What the ledger holds of the service, if it is this resource's."""
     return next((info for info in ctx.results(Service) if info.id == service), None)
+
+
+def _fetch_details(ctx: Context, service: str) -> Json | None:
+    try:
+        reply: Json | None = ctx.client(Fastly).get("service", service, "details")
+    except FastlyError as error:
+        if error.status != 404:
+            raise
+        _require_access(ctx, service, error)
+        return None
+    if reply is None or reply["deleted_at"]:
+        return None
+    return reply
 
 
 def _require_access(ctx: Context, service: str, error: FastlyError) -> None:
     """Fastly also answers 404 for a service that the token may not see. Raise unless that is ruled out."""
-    token, info = ctx.client(Fastly).get("tokens", "self"), recorded(ctx, service)
+    token = ctx.client(Fastly).get("tokens", "self")
+    info = recorded(ctx, service)
     if info and token.get("customer_id") != info.customer_id:
         why = "the API token belongs to another Fastly account"
     elif token.get("services") and service not in token["services"]:
@@ -165,10 +170,33 @@ def _require_access(ctx: Context, service: str, error: FastlyError) -> None:
         why = "the API token's user may have no access to it"
     else:
         return
-    raise RefusedError(
+    message = (
         f"Service {service} cannot be read: {why}. Use a token that reaches it. "
         "If the service is really gone, remove the resource with `pulumi state delete`."
-    ) from error
+    )
+    raise with_cause(OTHER_ACCOUNT, RefusedError(message)) from error
+
+
+def _services_named(ctx: Context, name: str) -> list[Json]:
+    """The services of this name that this step made or, if there are none, everybody else's."""
+    try:
+        first = ctx.client(Fastly).get("service", "search", name=name)
+    except FastlyError as error:
+        if error.status != 404:
+            raise
+        if ctx.client(Fastly).get("tokens", "self").get("services"):
+            message = (
+                f"The API token is limited to certain services, and {name!r} is not one of them. "
+                "Creating a service needs a token for all services."
+            )
+            raise with_cause(OTHER_ACCOUNT, RefusedError(message)) from error
+        return []
+    if first["comment"] == _ownership_comment(ctx):
+        return [first]
+    # The search gives one service. Others may have the same name, or this one's may differ in case.
+    named = [service for service in _all_services(ctx) if service["name"] == name]
+    ours = [service for service in named if service["comment"] == _ownership_comment(ctx)]
+    return ours or named
 
 
 def _all_services(ctx: Context) -> Iterator[Json]:
@@ -179,16 +207,17 @@ def _all_services(ctx: Context) -> Iterator[Json]:
             return
 
 
-def _mark(ctx: Context) -> str:
+def _ownership_comment(ctx: Context) -> str:
     return f"Being created by pulumi-saga ({ctx.idempotency_key})"
 
 
 def _auto_name(ctx: Context) -> str:
-    return f"{ctx.urn.split('::', 3)[-1]}-{ctx.idempotency_key[:7]}"
+    resource_name = ctx.urn.split("::", 3)[-1]
+    return f"{resource_name}-{ctx.idempotency_key[:7]}"
 
 
-def _info(ctx: Context, service: Json) -> ServiceInfo:
-    adopted = service["comment"] != _mark(ctx)
+def _service_info(ctx: Context, service: Json) -> ServiceInfo:
+    adopted = service["comment"] != _ownership_comment(ctx)
     if not adopted:
         ctx.cache["new", service["id"]] = True
     return ServiceInfo(service["id"], service["customer_id"], service["name"], _auto_name(ctx), adopted)

@@ -62,7 +62,9 @@ class ServiceVcl(Composite[ServiceVclArgs], RefusesUnsupported, module="fastly",
         }
         saga.each("snippet_content", contents, within="service", retain=True)
         saga.step("validation", Validation(service=service.id, version=version))
-        ids = saga.step("snippet_ids", SnippetIds(service=service.id, version=version)) if args.dynamicsnippets else {}
+        snippet_ids: dict[str, str] = {}
+        if args.dynamicsnippets:
+            snippet_ids = saga.step("snippet_ids", SnippetIds(service=service.id, version=version))
 
         active: int | None = version
         if args.activate:
@@ -70,7 +72,10 @@ class ServiceVcl(Composite[ServiceVclArgs], RefusesUnsupported, module="fastly",
             saga.step("activation", activation, within="service", retain=True)
         else:
             active = saga.step("active_version", ActiveVersion(service=service.id), within="service")
-        domains = {n: VersionlessDomain(name=n, comment=d.comment, service=service.id) for n, d in versionless.items()}
+        domains = {
+            name: VersionlessDomain(name=name, comment=domain.comment, service=service.id)
+            for name, domain in versionless.items()
+        }
         saga.each("versionless_domain", domains, adopt=args.adopt)
         if args.smoke_test and args.activate:
             saga.step("smoke_test", SmokeTest(**vars(args.smoke_test)))
@@ -82,7 +87,7 @@ class ServiceVcl(Composite[ServiceVclArgs], RefusesUnsupported, module="fastly",
             "name": service.name,
             "active_version": active,
             "cloned_version": version,
-            "dynamic_snippet_ids": ids,
+            "dynamic_snippet_ids": snippet_ids,
         }
 
 
@@ -127,6 +132,7 @@ def _by_name(argument: str, blocks: Sequence[C]) -> dict[str, C]:
     for block in blocks:
         if block.name.strip() in ("", ".", ".."):  # in a URL, these would address the parent
             raise ProgramError(f"{argument}: {block.name!r} cannot be a name. Choose another.")
-        if named.setdefault(block.name, block) is not block:
+        if block.name in named:
             raise ProgramError(f"{argument}: the name {block.name!r} is used twice. Give each its own.")
+        named[block.name] = block
     return named

@@ -2,8 +2,11 @@
 
 import functools
 import ssl
+from collections.abc import Iterable
 
 from pulumi_saga import Context, Probe, ProgramError, RefusedError
+from pulumi_saga._causes import SMOKE_TEST_FAILED
+from pulumi_saga._errors import with_cause
 from pulumi_saga_fastly._api import require_http_url
 
 _MAX_BODY = 2**20  # characters searched for `contains`
@@ -21,7 +24,9 @@ class SmokeTest(Probe[None]):
     def validate(self) -> None:
         require_http_url("url", self.url.strip())
         for name, value in self.headers.items():
-            if not (f"{name}{value}".isascii() and f"{name}{value.strip()}".isprintable()):
+            is_ascii = f"{name}{value}".isascii()
+            is_one_line = f"{name}{value.strip()}".isprintable()
+            if not is_ascii or not is_one_line:
                 raise ProgramError(f"the header {name!r} must be one line of ASCII text.")
         if self.attempts < 1 or self.delay < 0 or self.interval < 0:
             raise ProgramError("attempts must be 1 or more, and delay and interval cannot be negative.")
@@ -29,9 +34,10 @@ class SmokeTest(Probe[None]):
     def do(self, ctx: Context) -> None:
         for attempt in range(self.attempts):
             ctx.sleep(self.interval if attempt else self.delay)
-            if not (problem := self._problem()):
+            problem = self._problem()
+            if problem is None:
                 return
-        raise RefusedError(f"The smoke test failed: GET {self.url} {problem}")
+        raise with_cause(SMOKE_TEST_FAILED, RefusedError(f"The smoke test failed: GET {self.url} {problem}"))
 
     def _problem(self) -> str | None:
         import httpx
@@ -42,12 +48,25 @@ class SmokeTest(Probe[None]):
             with httpx.stream("GET", self.url.strip(), headers=headers, timeout=15, verify=_tls()) as reply:
                 if reply.status_code != self.status:
                     return f"answered {reply.status_code}, not {self.status}."
-                body, chunks = "", reply.iter_text(2**16)
-                while self.contains not in body and len(body) < _MAX_BODY and (chunk := next(chunks, None)):
-                    body += chunk
+                if not _contains(reply.iter_text(2**16), self.contains):
+                    return f"answered without {self.contains!r} in its body."
         except httpx.RequestError as error:
             return f"got no reply: {error}"
-        return None if self.contains in body else f"answered without {self.contains!r} in its body."
+        return None
+
+
+def _contains(chunks: Iterable[str], text: str) -> bool:
+    """Reads no more of a body than it must."""
+    if not text:
+        return True
+    body = ""
+    for chunk in chunks:
+        body += chunk
+        if text in body:
+            return True
+        if len(body) >= _MAX_BODY:
+            break
+    return False
 
 
 @functools.cache

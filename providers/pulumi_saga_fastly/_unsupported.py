@@ -52,7 +52,9 @@ class RefusesUnsupported:
     """For a class that takes the service's arguments as keywords. A user's subclass may add any of these blocks."""
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
-        if cls.__module__.startswith(f"{__package__}.") and (blocks := [name for name in kwargs if name in BLOCKS]):
+        is_ours = cls.__module__.startswith(f"{__package__}.")
+        blocks = [name for name in kwargs if name in BLOCKS]
+        if is_ours and blocks:
             _refuse(", ".join(blocks))
         return super().__new__(cls)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from pulumi_saga import Context, Draft, Probe, ProgramError, TransientError
+from pulumi_saga._http import restating
 from pulumi_saga_fastly._api import Fastly, FastlyError
 from pulumi_saga_fastly._service import Json, active_version, details, existing, recorded, write
 
@@ -16,11 +17,11 @@ class VersionInfo:
     number: int
 
     def get(self, ctx: Context, *path: str) -> Any:
-        with self._while_fresh(ctx):
+        with self._allowing_for_clone_lag(ctx):
             return ctx.client(Fastly).get("service", self.service, "version", self.number, *path)
 
     def write(self, ctx: Context, method: str, *path: str, fields: Mapping[str, object] = {}) -> Any:
-        with self._while_fresh(ctx):
+        with self._allowing_for_clone_lag(ctx):
             return write(
                 ctx, self.service, method, "service", self.service, "version", self.number, *path, fields=fields
             )
@@ -37,7 +38,8 @@ class VersionInfo:
     ) -> None:
         children = self.children(ctx, kind)
         del ctx.cache[self, kind]  # after a call that fails, only a new listing can tell
-        reply = self.write(ctx, method, *kind, *([] if method == "POST" else [name]), fields=fields)
+        path = kind if method == "POST" else (*kind, name)
+        reply = self.write(ctx, method, *path, fields=fields)
         if method == "DELETE":
             del children[name]
         else:
@@ -50,13 +52,15 @@ class VersionInfo:
         return next(entry for entry in versions if entry["number"] == self.number)
 
     @contextlib.contextmanager
-    def _while_fresh(self, ctx: Context) -> Iterator[None]:
+    def _allowing_for_clone_lag(self, ctx: Context) -> Iterator[None]:
         """For some seconds a clone may be neither visible nor writable."""
         try:
             yield
         except FastlyError as error:
-            if ("cloned", self) in ctx.cache and (error.status == 404 or "Version locked" in error.reason):
-                raise TransientError(str(error)) from error
+            just_cloned = ("cloned", self) in ctx.cache
+            looks_like_lag = error.status == 404 or "Version locked" in error.reason
+            if just_cloned and looks_like_lag:
+                raise restating(error, TransientError(str(error))) from error
             raise
 
 
@@ -91,11 +95,11 @@ class Version(Draft[VersionInfo]):
             return None
         current = self._current(ctx, result)
         if current != result:
-            added = ", ".join(sorted(self._contents(ctx, current) - self._contents(ctx, result)))
-            ctx.log.warn(
-                f"Version {current.number} was activated outside Pulumi, in place of version {result.number}."
-                + (f" What it adds is left alone until the program declares it: {added}." if added else "")
-            )
+            added = ", ".join(sorted(self._child_keys(ctx, current) - self._child_keys(ctx, result)))
+            warning = f"Version {current.number} was activated outside Pulumi, in place of version {result.number}."
+            if added:
+                warning += f" What it adds is left alone until the program declares it: {added}."
+            ctx.log.warn(warning)
         return self, current
 
     def _current(self, ctx: Context, result: VersionInfo) -> VersionInfo:
@@ -107,11 +111,13 @@ class Version(Draft[VersionInfo]):
         return VersionInfo(self.service, active)
 
     def _clone(self, ctx: Context, source: int) -> VersionInfo:
-        clone = VersionInfo(self.service, VersionInfo(self.service, source).write(ctx, "PUT", "clone")["number"])
+        reply = VersionInfo(self.service, source).write(ctx, "PUT", "clone")
+        clone = VersionInfo(self.service, reply["number"])
         ctx.cache["cloned", clone] = True
         return clone
 
-    def _contents(self, ctx: Context, version: VersionInfo) -> set[str]:
+    def _child_keys(self, ctx: Context, version: VersionInfo) -> set[str]:
+        """KIND/NAME for everything in the version, declared or not."""
         lists = ctx.client(Fastly).get("service", self.service, "details", version=version.number)["version"]
         lists["logging_s3s"] = list(version.children(ctx, ("logging", "s3")).values())
         kinds = [kind for kind in lists if isinstance(lists[kind], list) and kind != "environments"]

@@ -13,7 +13,7 @@ R = TypeVar("R")
 MAX_VALUE = 48 * 1024
 
 
-class _Entry(Step[R]):
+class _SecretOrVariable(Step[R]):
     identity = ("_address",)
     repository: str
     environment: str | None = None
@@ -21,7 +21,9 @@ class _Entry(Step[R]):
 
     @property
     def _address(self) -> str:
-        place = full_name(self.repository) + ("" if self.environment is None else f":{self.environment.lower()}")
+        place = full_name(self.repository)
+        if self.environment is not None:
+            place += f":{self.environment.lower()}"
         return f"{place}:{self.name.upper()}"
 
     def _check(self, value: str | None) -> None:
@@ -41,7 +43,7 @@ class Written:
     updated_at: str | None
 
 
-class ActionsSecret(_Entry[Written]):
+class ActionsSecret(_SecretOrVariable[Written]):
     """A secret, sealed with the public key of its repository or environment."""
 
     idempotent = True
@@ -54,18 +56,13 @@ class ActionsSecret(_Entry[Written]):
         self._check(self.value)
 
     def do(self, ctx: Context) -> Written:
-        from nacl.public import PublicKey, SealedBox
-
         if self.overwritten:
             ctx.log.warn(f"What somebody else had put in {self._address} cannot be read, so it cannot be restored.")
         if self.value is None:
             return Written(None, None)
         secrets = self._secrets(ctx)
         key = secrets.fetch("public-key")
-        sealed = SealedBox(PublicKey(base64.b64decode(key["key"]))).encrypt(self.value.encode())
-        secrets.change(
-            "PUT", self.name, {"key_id": key["key_id"], "encrypted_value": base64.b64encode(sealed).decode()}
-        )
+        secrets.change("PUT", self.name, {"key_id": key["key_id"], "encrypted_value": _sealed(self.value, key["key"])})
         try:
             updated_at = secrets.fetch(self.name)["updated_at"]
         except SagaError:
@@ -81,7 +78,8 @@ class ActionsSecret(_Entry[Written]):
         return None if live is None else Found(Written(self.value, live["updated_at"]))
 
     def read(self, ctx: Context, written: Written) -> tuple[Self, Written] | None:
-        if (live := self._secrets(ctx).get(self.name)) is None:
+        live = self._secrets(ctx).get(self.name)
+        if live is None:
             return None
         if ctx.adopting:
             written = Written(None, None)
@@ -94,7 +92,7 @@ class ActionsSecret(_Entry[Written]):
         return Collection(ctx, self.repository, "secrets", self.environment)
 
 
-class ActionsVariable(_Entry[None]):
+class ActionsVariable(_SecretOrVariable[None]):
     """A variable, whose value anyone with access to the repository can read."""
 
     value: str
@@ -113,11 +111,17 @@ class ActionsVariable(_Entry[None]):
 
     def find(self, ctx: Context) -> Found[None] | None:
         live = self._variables(ctx).get(self.name)
-        return None if live is None else Found(None, ours=None if live["value"] == self.value else False)
+        if live is None:
+            return None
+        if live["value"] != self.value:
+            return Found(None, ours=False)
+        return Found(None, ours=None)  # somebody else may have set the same value
 
     def read(self, ctx: Context, result: None) -> tuple[Self, None] | None:
         live = self._variables(ctx).get(self.name)
-        return None if live is None else (dataclasses.replace(self, value=live["value"]), None)
+        if live is None:
+            return None
+        return dataclasses.replace(self, value=live["value"]), None
 
     def _variables(self, ctx: Context) -> Collection:
         return Collection(ctx, self.repository, "variables", self.environment)
@@ -129,3 +133,11 @@ def check_name(name: str) -> None:
             f"GitHub does not take the name {name!r}. Use letters, digits and _, and start with neither a digit "
             "nor GITHUB_."
         )
+
+
+def _sealed(value: str, public_key: str) -> str:
+    """The value encrypted for GitHub alone. The key and the result are in base64."""
+    from nacl.public import PublicKey, SealedBox
+
+    box = SealedBox(PublicKey(base64.b64decode(public_key)))
+    return base64.b64encode(box.encrypt(value.encode())).decode()

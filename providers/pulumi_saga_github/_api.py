@@ -1,6 +1,6 @@
 """The connection and its HTTP client, which says what kind of failure a reply is and leaves retrying to the runner."""
 
-import contextlib
+import json
 import re
 import threading
 import time
@@ -8,17 +8,10 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
-from pulumi_saga import (
-    Arg,
-    Connection,
-    Context,
-    ProgramError,
-    RefusedError,
-    Secret,
-    TransientError,
-    UncertainError,
-    arg,
-)
+from pulumi_saga import Arg, Connection, Context, ProgramError, RefusedError, SagaError, Secret, arg
+from pulumi_saga._causes import GITHUB_NOT_FOUND
+from pulumi_saga._errors import with_cause
+from pulumi_saga._http import Quota, Reply, send, usual_wording
 
 if TYPE_CHECKING:
     import httpx
@@ -28,6 +21,8 @@ WRITE_INTERVAL = 1.0  # what GitHub asks for, to stay under its secondary rate l
 RESERVED_REQUESTS = 50  # forward changes stop this far short of the hourly limit, which a rollback needs too
 MAX_REDIRECTS = 5
 MAX_PAGES = 100
+
+_WORDING = usual_wording("GitHub")
 
 
 class NotFoundError(RefusedError):
@@ -47,64 +42,55 @@ class Api:
         self._http = httpx.Client(base_url=base_url, headers=headers, timeout=httpx.Timeout(30, connect=10))
         self._writing = threading.Lock()
         self._next_write = 0.0
-        self._quota = (RESERVED_REQUESTS + 1, 0)  # requests left, and until when
+        self._quota = Quota("GitHub", "requests", RESERVED_REQUESTS)
 
     def get(self, path: str) -> Any:
-        return _body(self._send("GET", path))
+        return self._send("GET", path).json("GitHub")
 
     def items(self, path: str, field: str | None = None) -> Iterator[Any]:
         """Everything in a paged list. `field` is where a page holds its items, unless it is a bare list."""
         url = f"{path}?per_page=100"
         for _ in range(MAX_PAGES):
             reply = self._send("GET", url)
-            yield from _body(reply)[field] if field else _body(reply)
-            if not (url := reply.links.get("next", {}).get("url", "")):
+            page = reply.json("GitHub")
+            yield from page[field] if field else page
+            url = reply.response.links.get("next", {}).get("url", "")
+            if not url:
                 return
         raise RefusedError(f"GitHub's list {path} is over the limit of {MAX_PAGES} pages.")
 
     def write(self, ctx: Context, method: str, path: str, body: object = None) -> Any:
         with self._writing:
-            left, reset = self._quota
-            if not ctx.rolling_back and left <= RESERVED_REQUESTS and (wait := reset - time.time()) > 0:
-                raise TransientError(
-                    f"GitHub's rate limit allows only {left} more requests for now, which are kept for rolling back",
-                    retry_after=wait,
-                )
+            if not ctx.rolling_back:
+                self._quota.require_spare()
             ctx.sleep(self._next_write - time.monotonic())
             try:
-                return _body(self._send(method, path, body))
+                return self._send(method, path, body).json("GitHub")
             finally:
                 self._next_write = time.monotonic() + WRITE_INTERVAL
 
-    def _send(self, method: str, url: str, body: object = None) -> "httpx.Response":
+    def _send(self, method: str, url: str, body: object = None) -> Reply:
         # A renamed repository redirects. httpx would follow that to any host, and turn some writes into a GET.
         for _ in range(MAX_REDIRECTS):
-            reply = self._exchange(self._http.build_request(method, url, json=body))
-            if not reply.has_redirect_location:
+            request = self._http.build_request(method, url, json=body)
+            self._require_own_host(request.url)
+            call = f"{method} {request.url.path}"
+            reply = send(self._http, request, call=call, reading=method == "GET", wording=_WORDING)
+            if not _asks_to_repeat_elsewhere(reply):
                 break
-            url = str(reply.url.join(reply.headers["Location"]))
-        if not reply.is_success:
+            url = str(request.url.join(reply.response.headers["Location"]))
+        if not reply.response.is_success:
             raise _failure(reply)
-        left, reset = _number(reply, "x-ratelimit-remaining"), _number(reply, "x-ratelimit-reset")
-        if left is not None and reset is not None:
-            self._quota = (left, reset)
+        self._quota.update(reply.number("x-ratelimit-remaining"), reply.number("x-ratelimit-reset"))
         return reply
 
-    def _exchange(self, request: "httpx.Request") -> "httpx.Response":
-        import httpx
-
-        home, url = self._http.base_url, request.url
+    def _require_own_host(self, url: "httpx.URL") -> None:
+        home = self._http.base_url
         if (url.scheme, url.netloc) != (home.scheme, home.netloc):
             raise RefusedError(
                 f"GitHub at {home} points to {url.scheme}://{url.netloc.decode()}, where the token is not sent. "
                 "If the API has moved there, change the base URL."
             )
-        try:
-            return self._http.send(request)
-        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError) as error:
-            raise TransientError(f"could not connect to GitHub at {home.host}: {error}") from error
-        except httpx.RequestError as error:
-            raise _unanswered(request, f"no reply from GitHub to {_call(request)}: {error}") from error
 
 
 class GitHub(Connection[Api]):
@@ -120,7 +106,8 @@ class GitHub(Connection[Api]):
             object.__setattr__(self, "base_url", _api_root(self.base_url))
 
     def open(self) -> Api:
-        if not re.fullmatch(r"[!-~]+", token := self.token.strip()):
+        token = self.token.strip()
+        if not re.fullmatch(r"[!-~]+", token):
             raise ProgramError("the token is empty, or has a space or a non-ASCII character in it. Copy it again.")
         check_url("base_url", self.base_url)
         return Api(self.base_url, token)
@@ -133,7 +120,8 @@ def check_url(name: str, url: str) -> None:
 
 def _api_root(url: str) -> str:
     """Takes a site's address too, as pulumi-github does."""
-    parts = urlsplit(url := url.strip().rstrip("/"))
+    url = url.strip().rstrip("/")
+    parts = urlsplit(url)
     host = parts.netloc.lower()
     if parts.path or not host:
         return url
@@ -142,56 +130,57 @@ def _api_root(url: str) -> str:
     return f"{parts.scheme}://{host}/api/v3"
 
 
-def _failure(reply: "httpx.Response") -> Exception:
-    status, reason = reply.status_code, _reason(reply)
-    message = f"GitHub answered {status} to {_call(reply.request)}: {reason}"
-    if status in (403, 429):
-        if (after := _number(reply, "retry-after")) is not None:
-            return TransientError(message, retry_after=after)
-        if _number(reply, "x-ratelimit-remaining") == 0 and (reset := _number(reply, "x-ratelimit-reset")):
-            return TransientError(message, retry_after=max(reset - time.time(), 0) + 1)
-        if status == 429 or "rate limit" in reason.lower():
-            return TransientError(message, retry_after=60)
-    if status >= 500 or status == 408:
-        return _unanswered(reply.request, message)
-    if status == 404:
-        return NotFoundError(
-            f"{message}. Either the repository or environment does not exist, or the token has no access to it. "
+def _asks_to_repeat_elsewhere(reply: Reply) -> bool:
+    """GitHub documents that for 301, 302 and 307. A 303 to a write says instead that it may have been made."""
+    if reply.status == 303 and not reply.reading:
+        return False
+    return reply.response.has_redirect_location
+
+
+def _failure(reply: Reply) -> SagaError:
+    reason = _reason(reply)
+    message = f"GitHub answered {reply.status} to {reply.call}: {reason}"
+    wait = _rate_limit_wait(reply, reason)
+    if wait is not None:
+        return reply.busy(message, reason, wait)
+    if reply.status == 404:
+        message += (
+            ". Either the repository or environment does not exist, or the token has no access to it. "
             "Check its name and the token's permissions."
         )
-    if status in (401, 403):
+        return with_cause(GITHUB_NOT_FOUND, reply.failure(message, reason, refusal=NotFoundError))
+    if reply.status in (401, 403):
         message += ". Check the token (github:token or GITHUB_TOKEN)"
-        if needed := reply.headers.get("x-accepted-github-permissions"):
+        needed = reply.response.headers.get("x-accepted-github-permissions")
+        if needed:
             message += f", which needs the permission {needed}"
-    return RefusedError(message)
+    return reply.failure(message, reason)
 
 
-def _unanswered(request: "httpx.Request", message: str) -> Exception:
-    return TransientError(message) if request.method == "GET" else UncertainError(message)
+def _rate_limit_wait(reply: Reply, reason: str) -> float | None:
+    """The seconds to wait, or `None` if this is no rate limit. GitHub signals one with a 403 as well as a 429."""
+    if reply.status not in (403, 429):
+        return None
+    if reply.retry_after is not None:
+        return reply.retry_after
+    resets_at = reply.number("x-ratelimit-reset")
+    if reply.number("x-ratelimit-remaining") == 0 and resets_at:
+        return max(resets_at - time.time(), 0) + 1
+    if reply.status == 429 or "rate limit" in reason.lower():
+        return 60  # what GitHub asks for when it names no time
+    return None
 
 
-def _call(request: "httpx.Request") -> str:
-    return f"{request.method} {request.url.path}"
-
-
-def _body(reply: "httpx.Response") -> Any:
+def _reason(reply: Reply) -> str:
     try:
-        return None if reply.status_code == 204 else reply.json()
-    except ValueError:
-        message = f"the reply to {_call(reply.request)} is not JSON; is the base URL that of GitHub's API?"
-        raise _unanswered(reply.request, message) from None
-
-
-def _number(reply: "httpx.Response", header: str) -> int | None:
-    return int(text) if (text := reply.headers.get(header, "")).isdecimal() else None
-
-
-def _reason(reply: "httpx.Response") -> str:
-    with contextlib.suppress(ValueError, LookupError, TypeError):  # not JSON, or not one of GitHub's shapes
-        body = reply.json()
-        return ": ".join([body["message"], *map(_detail, body.get("errors") or [])]).rstrip(".")
-    return reply.reason_phrase
+        body = json.loads(reply.content)
+        parts = [body["message"], *map(_detail, body.get("errors") or [])]
+        return ": ".join(parts).rstrip(".")
+    except (ValueError, LookupError, TypeError):  # not JSON, or not one of GitHub's shapes
+        return reply.response.reason_phrase
 
 
 def _detail(error: Any) -> str:
-    return error if isinstance(error, str) else error.get("message") or f"{error.get('field')} {error.get('code')}"
+    if isinstance(error, str):
+        return error
+    return error.get("message") or f"{error.get('field')} {error.get('code')}"

@@ -11,18 +11,22 @@ from pulumi_saga_github._api import GitHub, NotFoundError
 
 class Collection:
     def __init__(self, ctx: Context, repository: str, kind: str, environment: str | None = None) -> None:
-        self._ctx, self._api = ctx, ctx.client(GitHub)
+        self._ctx = ctx
+        self._api = ctx.client(GitHub)
         self._environment = environment
         self._root = f"/repos/{full_name(repository)}"
         if environment is not None:
             self.path = f"{self._root}/environments/{quote(environment, safe='')}/{kind}"
+        elif kind in ("secrets", "variables"):
+            self.path = f"{self._root}/actions/{kind}"
         else:
-            self.path = f"{self._root}/{'actions/' * (kind in ('secrets', 'variables'))}{kind}"
+            self.path = f"{self._root}/{kind}"
 
     def __iter__(self) -> Iterator[Any]:
         return self._api.items(self.path)
 
     def fetch(self, name: object) -> Any:
+        """An item that must be there."""
         return self._api.get(f"{self.path}/{name}")
 
     def get(self, name: object) -> Any:

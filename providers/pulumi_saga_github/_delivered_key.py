@@ -53,14 +53,9 @@ class DeliveredAccessKey(Composite[DeliveredAccessKeyArgs], module="github", nam
     @classmethod
     def steps(cls, saga: Saga, args: DeliveredAccessKeyArgs) -> dict[str, object]:
         store = empty_store(args)
-        pairs = [
-            [
-                ActionsSecret(repository=repository, environment=args.environment, name=name, value=STAND_IN)
-                for name in (args.access_key_id_name, args.secret_access_key_name)
-            ]
-            for repository in args.repositories
-        ]
-        saga.step("check", Preflight(serial=args.serial, store=store, secrets=[s for pair in pairs for s in pair]))
+        pairs = [_empty_pair(args, repository) for repository in args.repositories]
+        secrets = [secret for pair in pairs for secret in pair]
+        saga.step("check", Preflight(serial=args.serial, store=store, secrets=secrets))
 
         user = saga.step(
             "user",
@@ -79,3 +74,11 @@ class DeliveredAccessKey(Composite[DeliveredAccessKeyArgs], module="github", nam
             saga.step(f"{secret.repository}/secret", dataclasses.replace(secret, value=key.secret))
         saga.step("grace", GracePeriod(seconds=args.grace_seconds))
         return {"user_arn": user.arn, "access_key_id": key.id, "secret_arn": stored.arn}
+
+
+def _empty_pair(args: DeliveredAccessKeyArgs, repository: str) -> list[ActionsSecret]:
+    """A repository's secrets for the key's id and its secret, before there is a key."""
+    names = (args.access_key_id_name, args.secret_access_key_name)
+    return [
+        ActionsSecret(repository=repository, environment=args.environment, name=name, value=STAND_IN) for name in names
+    ]

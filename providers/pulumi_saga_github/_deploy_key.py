@@ -30,7 +30,7 @@ class DeployKey(Step[int]):
             raise ProgramError("The deploy key's title is empty. Say what the key is for.")
 
     def do(self, ctx: Context) -> int:
-        title = self.title.strip() + _mark(ctx)
+        title = self.title.strip() + _ownership_suffix(ctx)
         body = {"key": _without_comment(self.key), "title": title, "read_only": self.read_only}
         return int(self._keys(ctx).add(body)["id"])
 
@@ -40,14 +40,16 @@ class DeployKey(Step[int]):
     def find(self, ctx: Context) -> Found[int] | None:
         for live in self._keys(ctx):
             if _without_comment(live["key"]) == _without_comment(self.key):
-                return Found(live["id"], ours=live["title"].endswith(_mark(ctx)))
+                return Found(live["id"], ours=live["title"].endswith(_ownership_suffix(ctx)))
         return None
 
     def read(self, ctx: Context, id: int) -> tuple[Self, int] | None:
-        if (live := self._keys(ctx).get(id)) is None:
+        live = self._keys(ctx).get(id)
+        if live is None:
             return None
         title = re.sub(r" \[saga [0-9a-f]{8}\]$", "", live["title"])
-        title = self.title if title == self.title.strip() else title
+        if title == self.title.strip():
+            title = self.title
         return dataclasses.replace(self, title=title, read_only=live["read_only"]), id
 
     def _keys(self, ctx: Context) -> Collection:
@@ -58,5 +60,5 @@ def _without_comment(key: str) -> str:
     return " ".join(key.split()[:2])
 
 
-def _mark(ctx: Context) -> str:
+def _ownership_suffix(ctx: Context) -> str:
     return f" [saga {ctx.idempotency_key[:8]}]"

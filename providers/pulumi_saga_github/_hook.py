@@ -62,13 +62,16 @@ class RepositoryWebhook(Step[Hook]):
 
     def find(self, ctx: Context) -> Found[Hook] | None:
         for live in self._hooks(ctx):
-            overlap = "*" in (*self.events, *live["events"]) or set(self.events) & set(live["events"])
-            if overlap and live["config"].get("url") == self.url.strip():
-                return Found(self._result(live), ours=None if self._as_seen(live) == self else False)
+            if not self._shares_an_event_with(live) or live["config"].get("url") != self.url.strip():
+                continue
+            if self._as_seen(live) != self:
+                return Found(self._result(live), ours=False)
+            return Found(self._result(live), ours=None)  # somebody else may have made the same hook
         return None
 
     def read(self, ctx: Context, hook: Hook) -> tuple[Self, Hook] | None:
-        if (live := self._hooks(ctx).get(hook.id)) is None:
+        live = self._hooks(ctx).get(hook.id)
+        if live is None:
             return None
         seen = self._as_seen(live)
         if not live["config"].get("secret"):
@@ -82,7 +85,12 @@ class RepositoryWebhook(Step[Hook]):
             seen = dataclasses.replace(seen, secret=hook.secret, overwritten=True)
         return seen, hook
 
+    def _shares_an_event_with(self, live: Any) -> bool:
+        ours, theirs = set(self.events), set(live["events"])
+        return "*" in ours or "*" in theirs or not ours.isdisjoint(theirs)
+
     def _as_seen(self, live: Any) -> Self:
+        """The live hook, spelt as this step spells it wherever the two mean the same."""
         config = live["config"]
         return dataclasses.replace(
             self,
@@ -95,7 +103,11 @@ class RepositoryWebhook(Step[Hook]):
         )
 
     def _body(self) -> dict[str, object]:
-        config = {"url": self.url.strip(), "content_type": self.content_type, "insecure_ssl": f"{self.insecure_ssl:d}"}
+        config = {
+            "url": self.url.strip(),
+            "content_type": self.content_type,
+            "insecure_ssl": "1" if self.insecure_ssl else "0",
+        }
         if self.secret is not None:
             config["secret"] = self.secret
         return {"config": config, "events": sorted(set(self.events)), "active": self.active}

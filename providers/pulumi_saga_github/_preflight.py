@@ -38,7 +38,8 @@ class Preflight(Probe[None]):
 
     def do(self, ctx: Context) -> None:
         # A look fails where the token has no access. Whether what it finds is a clash is for the real step to say.
-        for secret in {(secret.repository, secret.environment): secret for secret in self.secrets}.values():
+        one_for_each_place = {(secret.repository, secret.environment): secret for secret in self.secrets}
+        for secret in one_for_each_place.values():
             secret.find(ctx)
         for hook in self.hooks:
             hook.find(ctx)

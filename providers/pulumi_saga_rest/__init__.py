@@ -1,7 +1,8 @@
 """Any JSON or form API as steps that roll back."""
 
+from pulumi_saga_rest._calls import RestCall, RestResult
 from pulumi_saga_rest._connection import Rest, RestOAuth
-from pulumi_saga_rest._object import RestCall, RestObject, RestResult
+from pulumi_saga_rest._object import RestObject
 from pulumi_saga_rest._search import RestSearch
 
 __all__ = ["Rest", "RestCall", "RestOAuth", "RestObject", "RestResult", "RestSearch"]

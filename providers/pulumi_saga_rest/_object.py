@@ -1,16 +1,14 @@
 """An object of any REST API, as a step."""
 
-import contextlib
 import dataclasses
 import json
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, Self
 from urllib.parse import unquote, urlsplit
 
 from pulumi_saga import (
     Context,
     Found,
-    ProgramError,
     RefusedError,
     SagaError,
     Secret,
@@ -19,45 +17,18 @@ from pulumi_saga import (
     UncertainError,
     mark_secret,
 )
-from pulumi_saga_rest._connection import Rest
-from pulumi_saga_rest._json import (
-    Comparison,
-    as_text,
-    at,
-    check_expression,
-    leaves,
-    merged,
-    nested,
-    nulls,
-    pick,
-    wrapper_of,
-)
-from pulumi_saga_rest._requests import Reply, check_headers, check_method, fill, is_segment, send
-from pulumi_saga_rest._search import Listing, RestSearch, check_search, walk
-
-_PAUSES_UNTIL_READABLE = (1, 2, 4, 8)
-_PAUSES_UNTIL_GONE = (1, 2, 4, 8, *[15] * 39)  # ten minutes
-
-
-@dataclass(frozen=True, kw_only=True)
-class RestCall:
-    """What one operation does differently from the usual."""
-
-    method: str | None = None
-    path: str | None = None
-    data: dict[str, Any] | None = None
-    """Merged over the object's `data` in a create or update, and the whole body otherwise. Never compared."""
-    headers: dict[str, str] = field(default_factory=dict)
-
-
-@dataclass(frozen=True, kw_only=True)
-class RestResult:
-    id: str | int
-    outputs: dict[str, Any] = field(default_factory=dict)
-    secrets: Secret[dict[str, Any]] = field(default_factory=dict)
-    """The values that `shown_once` selected."""
-    mark: str | None = None
-    """What `mark_field` holds, which each update sends again."""
+from pulumi_saga._causes import ARGUMENT_NEEDED, CHANGED_OUTSIDE
+from pulumi_saga._errors import with_cause
+from pulumi_saga._http import restating
+from pulumi_saga_rest._calls import RestCall, RestResult
+from pulumi_saga_rest._checks import check_object
+from pulumi_saga_rest._drift import Comparison
+from pulumi_saga_rest._endpoints import Endpoints
+from pulumi_saga_rest._errors import argument_needed
+from pulumi_saga_rest._json import as_text, at, leaf_paths, merged, nested, nulls_for_dropped, pick, wrapper_of
+from pulumi_saga_rest._paths import filled_path, is_segment
+from pulumi_saga_rest._requests import JsonReply
+from pulumi_saga_rest._search import RestSearch
 
 
 class RestObject(Step[RestResult]):
@@ -121,14 +92,16 @@ class RestObject(Step[RestResult]):
     @property
     def _address(self) -> str:
         """What names the object."""
-        path = fill(self.on_create.path or self.path, self._values(self.object_id)).rstrip("/")
+        path = filled_path(self, self.on_create.path or self.path).rstrip("/")
         if self.object_id is not None:
             name = f"id {self.object_id}"
         else:
             name = "with " + ", ".join(f"{key} = {as_text(value)}" for key, value in sorted(self.match.items()))
         if self._is_replaced_by_any_change:
             name += f" and {json.dumps(self._body, sort_keys=True, default=str)}"
-        return f"{path}, {name}" + (f", on {self.connection}" if self.connection else "")
+        if self.connection:
+            name += f", on {self.connection}"
+        return f"{path}, {name}"
 
     def supports(self, member: str) -> bool:
         match member:
@@ -145,159 +118,100 @@ class RestObject(Step[RestResult]):
             case "delete_first":
                 return self.recreate
             case "idempotent":
-                resendable = self.idempotency_header or (self._is_put and not self.supports("find"))
+                resendable = self.idempotency_header or (self._creates_with_put and not self.supports("find"))
                 # With no other way to change, the runner would take `do` for the update.
                 return bool(resendable) and (self.supports("update") or self.recreate)
         return super().supports(member)
 
     def validate(self) -> None:
-        if self.object_id is None and not self.match:
-            raise ProgramError(
-                "Say which object this is: object_id= if you choose its id, or else match= with the fields that "
-                "tell it from others, such as {'name': name}."
-            )
-        if self.object_id is not None and not is_segment(self.object_id):
-            raise ProgramError(f"object_id is {self.object_id!r}, which cannot be part of a path.")
-        if "id" in self.params:
-            raise ProgramError("{id} is the object's own id. Give that entry of params another name.")
-        for path in (self.path, self.on_create.path, self.search.path if self.search else None):
-            fill(self.path if path is None else path, self._values(self.object_id))
-        for call in filter(None, (self.on_create, self.on_read, self.on_update, self.on_delete)):
-            check_method(call.method or "GET")
-            check_headers(call.headers | {self.idempotency_header or "Idempotency-Key": ""})
-            self._object_path(call, "id")
-            try:
-                json.dumps([self._body, call.data, self.match, self.search and self.search.data])
-            except TypeError as error:
-                raise ProgramError(f"{error}. Give it as text.") from None
-        for name in ("unwrap", "id_field", "ready_when", "failed_when"):
-            if (expression := getattr(self, name)) is not None:
-                check_expression(name, expression)
-        for expression in (*self.outputs.values(), *self.shown_once.values()):
-            check_expression("outputs or shown_once", expression)
-        if self.search and self.match:
-            check_search(self.search)
-            for expression, value in self.match.items():
-                check_expression("match", expression)
-                if (sent := pick(expression, self.data)) is not None and as_text(sent) != as_text(value):
-                    raise ProgramError(f"match and data differ in {expression}, so the object would not be found.")
-        self._refuse_what_cannot_work()
+        check_object(self)
 
     def do(self, ctx: Context) -> RestResult:
-        call, mark = self.on_create, ctx.idempotency_key if self.mark_field else None
-        if self._is_put and self.object_id is not None:
-            path = self._object_path(call, self.object_id)
-        else:
-            path = fill(call.path or self.path, self._values(self.object_id))
-        ctx.cache[RestObject, "tried", ctx.idempotency_key] = True
-        reply = self._write(ctx, call, "POST", path, merged(self._body, call.data or {}, self._marked(mark)))
+        api = Endpoints(self, ctx)
+        mark = ctx.idempotency_key if self.mark_field else None
+        reply = api.create(self._body_for(self.on_create, mark))
 
         # The object exists now. From here on, no failure may pass for a refusal while it does.
         made = pick(self.unwrap, reply.body)
-        secrets = mark_secret({name: pick(expression, made) for name, expression in self.shown_once.items()})
+        secrets = mark_secret(_select(self.shown_once, made))
         result = RestResult(id=self._new_id(ctx, reply, made), secrets=secrets, mark=mark)
         try:
-            if missing := [self.shown_once[name] for name, value in secrets.items() if value is None]:
-                raise RefusedError(f"The reply to the create has nothing at {missing[0]!r}. Check shown_once.")
-            if self.on_read and wrapper_of(self._compared, made):  # only a read shows what a refresh will see
-                self._refuse_if_wrapped(self._once_readable(ctx, result.id))
-            return self._with_outputs(ctx, result, made)
+            self._check_new_object(api, result, made)
+            return self._with_outputs(api, result, made)
         except (RefusedError, TransientError, UncertainError) as error:
-            removed = False
-            with contextlib.suppress(SagaError):
-                removed = self._delete(ctx, result.id)
-            if removed:
-                raise RefusedError(f"{error} The new object was removed again.") from error
-            raise SagaError(f"{error} The new object, {result.id}, could not be removed at once.") from error
+            raise _take_back_create(api, result.id, error) from error
 
     def undo(self, ctx: Context, result: RestResult) -> None:
-        if self._delete(ctx, result.id) or not self.supports("read"):
+        api = Endpoints(self, ctx)
+        if api.delete(result.id) or not self.supports("read"):
             return
         # A wrong path is answered with a 404 too.
-        listed = self._searches and as_text(result.id) in self._listing(ctx, fresh=True).by_id
-        if listed or self._live(ctx, result.id) is not None:
-            raise RefusedError(f"The delete did not find {result.id}, which exists. Check on_delete and id_field.")
+        listed = self._searches and api.is_listed(result.id)
+        if listed or api.read(result.id) is not None:
+            raise argument_needed(f"The delete did not find {result.id}, which exists. Check on_delete and id_field.")
 
     def update(self, ctx: Context, old: Self, result: RestResult) -> RestResult:
-        if new := self.shown_once.keys() - result.secrets.keys():
-            raise RefusedError(f"{min(new)} was shown only when the object was made. Make another to get it.")
-        call, changed = self.on_update, None
-        if call and as_text(self._body) != as_text(old._body):
-            body = merged(self._body, call.data or {}, self._marked(result.mark))
-            if self.copy_fields:
-                if (live := self._live(ctx, result.id)) is None:
-                    raise RefusedError("The object is gone. Run `pulumi refresh`, and `up` makes it again.")
-                body = merged(body, *(nested(path, at(path, live)) for path in self.copy_fields))
-            if self.null_removed and call.method not in (None, "PUT"):
-                body = merged(nulls(old._body, body), body)
-            changed = pick(self.unwrap, self._write(ctx, call, "PUT", self._object_path(call, result.id), body).body)
+        never_seen = self.shown_once.keys() - result.secrets.keys()
+        if never_seen:
+            raise RefusedError(f"{min(never_seen)} was shown only when the object was made. Make another to get it.")
+        api = Endpoints(self, ctx)
+        updated = None
+        if self.on_update and as_text(self._body) != as_text(old._body):
+            body = self._update_body(api, self.on_update, old, result)
+            reply = api.update(self.on_update, result.id, body)
+            updated = pick(self.unwrap, reply.body)
         elif self.outputs == old.outputs:
             return result  # only settings have changed
         try:
-            return self._with_outputs(ctx, result, changed)
+            return self._with_outputs(api, result, updated)
         except (RefusedError, TransientError) as error:
-            raise UncertainError(str(error)) from error  # the change is made, so a rollback must take it back
+            # The change is made, so a rollback must take it back.
+            raise restating(error, UncertainError(str(error))) from error
 
     def find(self, ctx: Context) -> Found[RestResult] | None:
-        if self.object_id is not None and self.on_read:
-            candidates = [] if (live := self._live(ctx, self.object_id)) is None else [live]
-        else:
-            candidates = self._matches(ctx)
-        marks = [self._mark_on(candidate) for candidate in candidates]
-        if ours := ctx.idempotency_key in marks:
-            candidates = [candidates[marks.index(ctx.idempotency_key)]]
+        api = Endpoints(self, ctx)
+        candidates = self._candidates(api)
         if not candidates:
             return None
-        if len(candidates) > 1:
+        marked = [candidate for candidate in candidates if self._mark_on(candidate) == ctx.idempotency_key]
+        if len(candidates) > 1 and not marked:
             ids = ", ".join(as_text(pick(self.id_field, candidate)) for candidate in candidates[:10])
             raise RefusedError(f"Several objects fit {self._address}: {ids}. Add to match, or remove the spare ones.")
-        if (id := self._id_of(candidates[0])) is None:
-            raise RefusedError(f"The object that fits {self._address} has no id at {self.id_field!r}. Set id_field.")
-        result = self._with_outputs(ctx, RestResult(id=id, mark=self._mark_on(candidates[0])), candidates[0])
-        return Found(result, ours=ours if self.mark_field else None, lost=bool(self.shown_once))
+        live = marked[0] if marked else candidates[0]
+        id = self._id_of(live)
+        if id is None:
+            raise argument_needed(f"The object that fits {self._address} has no id at {self.id_field!r}. Set id_field.")
+        result = self._with_outputs(api, RestResult(id=id, mark=self._mark_on(live)), live)
+        ours = bool(marked) if self.mark_field else None
+        return Found(result, ours=ours, lost=bool(self.shown_once))
 
     def read(self, ctx: Context, result: RestResult) -> tuple[Self, RestResult] | None:
-        live = self._live(ctx, result.id, fresh=(RestObject, "wrote") in ctx.cache)
+        api = Endpoints(self, ctx)
+        live = api.read(result.id, fresh=api.anything_was_written())
         if live is None:
             return None
         self._refuse_if_wrapped(live)
-        if live and self._compared and self.data.keys().isdisjoint(live):
-            ctx.log.warn(
-                f"The API shows none of the fields in the data of {self._address}. If that is not drift, set unwrap "
-                "to where they are, or list them in ignore."
-            )
-        if ctx.adopting and self.secret_data:
-            ctx.log.warn(
-                f"The secret_data of {self._address} cannot be read back. It is sent with the first change to the "
-                "object, and a rollback cannot restore the secret that it has now."
-            )
-        unseen = {*self.ignore, *self.copy_fields, *leaves(merged(self.secret_data, self._marked(result.mark)))}
-        data = Comparison(unseen, self.unordered, self.exact).as_given(self.data, live) if live else self.data
-        outputs = {name: pick(expression, live) for name, expression in self.outputs.items()}
-        return dataclasses.replace(self, data=data), dataclasses.replace(result, outputs=outputs)
+        self._warn_of_what_is_not_seen(ctx, live)
+        seen = dataclasses.replace(self, data=self._live_data(live, result.mark))
+        return seen, dataclasses.replace(result, outputs=_select(self.outputs, live))
 
     def wait(self, ctx: Context, result: RestResult) -> None:
-        live = self._live(ctx, result.id)
-        if live is not None and self.failed_when and pick(self.failed_when, live):
+        live = Endpoints(self, ctx).read(result.id)
+        if live is None:
+            raise TransientError("waiting until it can be read")
+        if self.failed_when and pick(self.failed_when, live):
             raise RefusedError(f"The object {result.id} has failed: {self.failed_when}")
-        if live is None or not pick(self.ready_when or "@", live):
-            raise TransientError(f"waiting until {'it can be read' if live is None else self.ready_when}")
+        if not pick(self.ready_when or "@", live):
+            raise TransientError(f"waiting until {self.ready_when}")
 
-    @property
-    def _body(self) -> dict[str, Any]:
-        return merged(self.data, self.secret_data)
-
-    @property
-    def _compared(self) -> dict[str, Any]:
-        """The fields that a read should show. Servers may leave out those that are empty."""
-        return {key: value for key, value in self.data.items() if value and {key, "*"}.isdisjoint(self.ignore)}
+    # What kind of object this is.
 
     @property
     def _searches(self) -> bool:
         return self.search is not None and bool(self.match)
 
     @property
-    def _is_put(self) -> bool:
+    def _creates_with_put(self) -> bool:
         return self.on_create.method == "PUT"
 
     @property
@@ -305,36 +219,39 @@ class RestObject(Step[RestResult]):
         """It cannot be updated, and has no name that would keep a second one from existing beside it."""
         return self.on_update is None and self.object_id is None and self.search is None and not self.recreate
 
-    def _refuse_what_cannot_work(self) -> None:
-        if (self.ready_when or self.copy_fields) and not self.supports("read"):
-            raise ProgramError("ready_when and copy_fields read the object, so they need on_read or search.")
-        if self.failed_when and not self.ready_when:
-            raise ProgramError("failed_when is checked while waiting, so it needs ready_when.")
-        if self.mark_field and not self.supports("find"):
-            raise ProgramError("mark_field is checked by a look-up, so it needs search, or object_id and on_read.")
-        if self.mark_field and at(self.mark_field, self._body) is not None:
-            raise ProgramError(f"mark_field would overwrite {self.mark_field} in data. Choose a field of its own.")
-        if (self.recreate or self.shown_once) and self.on_delete is None:
-            raise ProgramError("recreate and shown_once may have to delete the object, so they need on_delete.")
-        if not all(300 <= status < 600 for status in (*self.gone_statuses, *self.busy_statuses)):
-            raise ProgramError("gone_statuses and busy_statuses take statuses from 300 to 599.")
+    # What is sent.
 
-    def _refuse_if_wrapped(self, live: dict[str, Any]) -> None:
-        if self.data.keys().isdisjoint(live) and (path := wrapper_of(self._compared, live)):
-            whole = path if self.unwrap == "@" else f"{self.unwrap}.{path}"
-            remedy = f"Set unwrap={whole!r}" if self.on_read else f"Set search.items to select each item's {path}"
-            raise RefusedError(f"None of the fields in data is in the API's reply, which has them in {path}. {remedy}.")
+    @property
+    def _body(self) -> dict[str, Any]:
+        return merged(self.data, self.secret_data)
 
-    def _values(self, id: str | int | None) -> dict[str, str | int]:
-        return self.params if id is None else {**self.params, "id": id}
+    def _body_for(self, call: RestCall, mark: str | None) -> dict[str, Any]:
+        return merged(self._body, call.data or {}, self._mark_as_data(mark))
 
-    def _object_path(self, call: RestCall, id: str | int) -> str:
-        collection, mark, query = self.path.partition("?")
-        usual = f"{collection.rstrip('/')}/{{id}}{'/' * (collection != '/' and collection.endswith('/'))}{mark}{query}"
-        return fill(call.path or (self.path if "{id}" in self.path else usual), self._values(id))
-
-    def _marked(self, mark: str | None) -> dict[str, Any]:
+    def _mark_as_data(self, mark: str | None) -> dict[str, Any]:
         return nested(self.mark_field, mark) if self.mark_field and mark else {}
+
+    def _update_body(self, api: Endpoints, call: RestCall, old: Self, result: RestResult) -> dict[str, Any]:
+        body = self._body_for(call, result.mark)
+        if self.copy_fields:
+            live = api.read(result.id)
+            if live is None:
+                message = "The object is gone. Run `pulumi refresh`, and `up` makes it again."
+                raise with_cause(CHANGED_OUTSIDE, RefusedError(message))
+            for path in self.copy_fields:
+                body = merged(body, nested(path, at(path, live)))
+        replaces_whole_object = call.method in (None, "PUT")
+        if self.null_removed and not replaces_whole_object:
+            body = merged(nulls_for_dropped(old._body, body), body)
+        return body
+
+    # Which object is ours.
+
+    def _candidates(self, api: Endpoints) -> list[Any]:
+        if self.object_id is None or not self.on_read:
+            return api.matches()
+        live = api.read(self.object_id)
+        return [] if live is None else [live]
 
     def _mark_on(self, live: Any) -> str | None:
         mark = at(self.mark_field, live) if self.mark_field else None
@@ -344,121 +261,99 @@ class RestObject(Step[RestResult]):
         id = pick(self.id_field, live) if self.object_id is None else self.object_id
         return id if is_segment(id) else None
 
-    def _new_id(self, ctx: Context, reply: Reply, made: Any) -> str | int:
-        if (id := self._id_of(made)) is not None:
+    def _new_id(self, ctx: Context, reply: JsonReply, made: Any) -> str | int:
+        """From the reply's body, or else its Location, or else the list."""
+        id = self._id_of(made)
+        if id is not None:
             return id
         # The Location of a 202 is that of the job, not of the object.
         if reply.status == 201 and reply.location:
-            last = unquote(urlsplit(reply.location).path.rstrip("/").rpartition("/")[2])
-            if is_segment(last):
-                return last
+            path = urlsplit(reply.location).path.rstrip("/")
+            last_segment = unquote(path.rpartition("/")[2])
+            if is_segment(last_segment):
+                return last_segment
         problem = f"The reply to the create has no id at {self.id_field!r}. Check id_field and unwrap."
         try:
             found = self.find(ctx) if self._searches else None
         except (RefusedError, TransientError) as error:
-            raise UncertainError(f"{problem} Looking it up failed: {error}") from error
+            failure = restating(error, UncertainError(f"{problem} Looking it up failed: {error}"))
+            raise with_cause(ARGUMENT_NEEDED, failure) from error
         if found is None or found.ours is False:
-            raise SagaError(problem)
+            raise with_cause(ARGUMENT_NEEDED, SagaError(problem))
         return found.result.id
 
-    def _with_outputs(self, ctx: Context, result: RestResult, seen: Any) -> RestResult:
+    # What the API shows of it.
+
+    @property
+    def _expected_in_reads(self) -> dict[str, Any]:
+        """The fields that a read should show. Servers may leave out those that are empty."""
+        if "*" in self.ignore:
+            return {}
+        return {key: value for key, value in self.data.items() if value and key not in self.ignore}
+
+    def _check_new_object(self, api: Endpoints, result: RestResult, made: Any) -> None:
+        for name, value in result.secrets.items():
+            if value is None:
+                expression = self.shown_once[name]
+                raise argument_needed(f"The reply to the create has nothing at {expression!r}. Check shown_once.")
+        if self.on_read and wrapper_of(self._expected_in_reads, made):
+            # Only a read shows what a refresh will see.
+            self._refuse_if_wrapped(api.read_after_write(result.id))
+
+    def _refuse_if_wrapped(self, live: dict[str, Any]) -> None:
+        if not self.data.keys().isdisjoint(live):
+            return
+        path = wrapper_of(self._expected_in_reads, live)
+        if not path:
+            return
+        if not self.on_read:
+            remedy = f"Set search.items to select each item's {path}"
+        elif self.unwrap == "@":
+            remedy = f"Set unwrap={path!r}"
+        else:
+            whole_path = f"{self.unwrap}.{path}"
+            remedy = f"Set unwrap={whole_path!r}"
+        raise argument_needed(f"None of the fields in data is in the API's reply, which has them in {path}. {remedy}.")
+
+    def _warn_of_what_is_not_seen(self, ctx: Context, live: dict[str, Any]) -> None:
+        if live and self._expected_in_reads and self.data.keys().isdisjoint(live):
+            ctx.log.warn(
+                f"The API shows none of the fields in the data of {self._address}. If that is not drift, set unwrap "
+                "to where they are, or list them in ignore."
+            )
+        if ctx.adopting and self.secret_data:
+            ctx.log.warn(
+                f"The secret_data of {self._address} cannot be read back. It is sent with the first change to the "
+                "object, and a rollback cannot restore the secret that it has now."
+            )
+
+    def _live_data(self, live: dict[str, Any], mark: str | None) -> dict[str, Any]:
+        """`data`, changed wherever the live object has drifted from it."""
+        if not live:
+            return self.data  # the API says only that it exists
+        sent_besides_data = merged(self.secret_data, self._mark_as_data(mark))
+        not_compared = {*self.ignore, *self.copy_fields, *leaf_paths(sent_besides_data)}
+        data: dict[str, Any] = Comparison(not_compared, self.unordered, self.exact).as_given(self.data, live)
+        return data
+
+    def _with_outputs(self, api: Endpoints, result: RestResult, seen: Any) -> RestResult:
         """Takes them from what was seen of the object or, if that lacks one, from a read."""
-        if self.supports("read") and any(pick(expression, seen) is None for expression in self.outputs.values()):
-            seen = self._once_readable(ctx, result.id)
-        return dataclasses.replace(result, outputs={name: pick(path, seen) for name, path in self.outputs.items()})
+        outputs = _select(self.outputs, seen)
+        if self.supports("read") and any(value is None for value in outputs.values()):
+            outputs = _select(self.outputs, api.read_after_write(result.id))
+        return dataclasses.replace(result, outputs=outputs)
 
-    def _once_readable(self, ctx: Context, id: str | int) -> Any:
-        # The runner cannot retry this read alone: it would send the write before it again.
-        for pause in (*_PAUSES_UNTIL_READABLE, None):
-            try:
-                if (live := self._live(ctx, id)) is not None:
-                    return live
-            except (TransientError, UncertainError):
-                if pause is None:
-                    raise
-            ctx.sleep(pause or 0)
-        raise RefusedError(f"The object {id} cannot be read back. Check on_read.")
 
-    def _delete(self, ctx: Context, id: str | int) -> bool:
-        """Returns whether the API found it."""
-        if (call := self.on_delete) is None:
-            return False
-        status = self._write(ctx, call, "DELETE", self._object_path(call, id), call.data, deleting=True).status
-        if status == 202 and self.supports("read"):
-            self._wait_until_gone(ctx, id)
-        return status not in self.gone_statuses
+def _select(expressions: dict[str, str], value: Any) -> dict[str, Any]:
+    return {name: pick(expression, value) for name, expression in expressions.items()}
 
-    def _wait_until_gone(self, ctx: Context, id: str | int) -> None:
-        for pause in _PAUSES_UNTIL_GONE:
-            try:
-                if self._live(ctx, id) is None:
-                    return
-            except (RefusedError, TransientError) as error:
-                raise UncertainError(str(error)) from error  # the delete is under way
-            ctx.sleep(pause)
-        raise SagaError(f"The delete of {id} was accepted ten minutes ago, but the object is still there.")
 
-    def _live(self, ctx: Context, id: str | int, *, fresh: bool = True) -> dict[str, Any] | None:
-        """`None` when it is gone, and empty when the API says only that it exists."""
-        if (call := self.on_read) is None:
-            listing = self._listing(ctx, fresh=fresh)
-            if self.object_id is not None:
-                return next(iter(listing.matching(self.match)), None)
-            return listing.by_id.get(as_text(id))
-        path = self._object_path(call, id)
-        options = {"headers": call.headers, "reading": True, "allow": self.gone_statuses}
-        reply = self._send(ctx, call.method or "GET", path, call.data, **options)
-        if reply.status in self.gone_statuses:
-            return None
-        live = {} if reply.body is None else pick(self.unwrap, reply.body)
-        if not isinstance(live, dict):
-            problem = "is not a JSON object" if self.unwrap == "@" else f"has no object at {self.unwrap!r}"
-            raise RefusedError(f"The reply from {path} {problem}. Check unwrap and on_read.")
-        return live
-
-    def _matches(self, ctx: Context) -> list[Any]:
-        # A thousand new objects in one collection share one listing. It is trusted only to say that an object is
-        # absent, and only until that object's create has been sent.
-        tried = (RestObject, "tried", ctx.idempotency_key) in ctx.cache
-        earlier = ctx.cache.get(self._listing_key)
-        if earlier and not tried and not earlier.matching(self.match):
-            return []
-        return self._listing(ctx, fresh=True).matching(self.match)
-
-    def _listing(self, ctx: Context, *, fresh: bool) -> Listing:
-        search, key = self.search, self._listing_key
-        assert search
-
-        def fetch(url: str, data: Any, first: bool) -> Reply | None:
-            # The collection itself goes with its parent. Any other list that is missing is a wrong path.
-            gone = self.gone_statuses if first and search.path is None else ()
-            reply = self._send(ctx, search.method, url, data, reading=True, allow=gone)
-            return None if reply.status in gone else reply
-
-        listing: Listing | None = None if fresh else ctx.cache.get(key)
-        if listing is None:
-            listing = ctx.cache[key] = Listing(walk(search, self._list_path, fetch), self.id_field, self.match)
-        return listing
-
-    @property
-    def _list_path(self) -> str:
-        return fill((self.search.path if self.search else None) or self.path, self._values(self.object_id))
-
-    @property
-    def _listing_key(self) -> tuple[object, ...]:
-        return RestObject, self.connection, self._list_path, repr(self.search), self.id_field, *sorted(self.match)
-
-    def _write(
-        self, ctx: Context, call: RestCall, usual: str, path: str, data: Any, *, deleting: bool = False
-    ) -> Reply:
-        ctx.cache[RestObject, "wrote"] = True
-        # In `undo` the key is that of the create, which a server would answer with the create's reply.
-        key = {self.idempotency_header: ctx.idempotency_key} if self.idempotency_header and not deleting else {}
-        allow = self.gone_statuses if deleting else ()
-        return self._send(ctx, call.method or usual, path, data, headers=call.headers | key, allow=allow)
-
-    def _send(self, ctx: Context, method: str, url: str, data: Any, **options: Any) -> Reply:
-        http = ctx.client(Rest, self.connection)
-        reply = send(http, method, url, data=data, form=self.form, busy=self.busy_statuses, **options)
-        ctx.log.debug(f"{method} {reply.url.path}: {reply.status}")
-        return reply
+def _take_back_create(api: Endpoints, id: str | int, error: SagaError) -> SagaError:
+    """Delete a new object after a later failure. Returns the error to raise: a refusal only if the object is gone."""
+    try:
+        removed = api.delete(id)
+    except SagaError:
+        removed = False
+    if removed:
+        return restating(error, RefusedError(f"{error} The new object was removed again."))
+    return restating(error, SagaError(f"{error} The new object, {id}, could not be removed at once."))

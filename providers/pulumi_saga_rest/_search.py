@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 from pulumi_saga import ProgramError, RefusedError
+from pulumi_saga_rest._errors import argument_needed
 from pulumi_saga_rest._json import as_text, check_expression, pick
-from pulumi_saga_rest._requests import Reply, check_method
+from pulumi_saga_rest._requests import JsonReply, check_method
 
 MAX_PAGES = 10_000
 
@@ -42,17 +42,19 @@ class Listing:
         self._by_values: dict[tuple[str, ...], list[Any]] = {}
         for item in items:
             if not isinstance(item, dict):
-                raise RefusedError("The items of the list are not objects. Shape them with search.items.")
+                raise argument_needed("The items of the list are not objects. Shape them with search.items.")
             id = as_text(pick(id_field, item))
-            if not id or id not in self.by_id:  # an item shows twice when the pages shift
-                self.by_id[id] = item
-                self._by_values.setdefault(self._key(partial(pick, value=item)), []).append(item)
+            if id and id in self.by_id:
+                continue  # an item shows twice when the pages shift
+            self.by_id[id] = item
+            values = {expression: pick(expression, item) for expression in self._expressions}
+            self._by_values.setdefault(self._key(values), []).append(item)
 
     def matching(self, values: Mapping[str, Any]) -> list[Any]:
-        return self._by_values.get(self._key(values.get), [])
+        return self._by_values.get(self._key(values), [])
 
-    def _key(self, value_of: Callable[[str], Any]) -> tuple[str, ...]:
-        return tuple(as_text(value_of(expression)).strip() for expression in self._expressions)
+    def _key(self, values: Mapping[str, Any]) -> tuple[str, ...]:
+        return tuple(as_text(values.get(expression)).strip() for expression in self._expressions)
 
 
 def check_search(search: RestSearch) -> None:
@@ -60,59 +62,99 @@ def check_search(search: RestSearch) -> None:
     check_expression("search.items", search.items)
     if search.next is not None:
         check_expression("search.next", search.next)
-    if sum(way is not None for way in (search.next, search.page_param, search.offset_param)) > 1:
+    ways = [way for way in (search.next, search.page_param, search.offset_param) if way is not None]
+    if len(ways) > 1:
         raise ProgramError("search takes one way of paging: next, page_param or offset_param.")
     if search.cursor_param and not search.next:
         raise ProgramError("search.cursor_param needs search.next, to say where a page has its cursor.")
 
 
-def walk(search: RestSearch, path: str, fetch: Callable[[str, Any, bool], Reply | None]) -> Iterator[Any]:
+def walk(search: RestSearch, path: str, fetch: Callable[[str, Any, bool], JsonReply | None]) -> Iterator[Any]:
     """Every item. `fetch` takes a URL, a body and whether the page is the first, and gives `None` for no such list.
 
     A list that cannot be read to its end is an error, since the object may be in the part that was not seen.
     """
-    counter = search.page_param or search.offset_param
-    position: dict[str, Any] = {counter: search.first_page if search.page_param else 0} if counter else {}
-    url, seen, count = path, set(), 0
+    url = path
+    paging = _first_paging(search)
+    pages_seen = set()
+    items_seen = 0
     for page in range(MAX_PAGES):
-        reply = fetch(*_positioned(url, search.data, position), page == 0)
+        page_url, body = _with_paging(url, search.data, paging)
+        reply = fetch(page_url, body, page == 0)
         if reply is None:
             return
-        items = pick(search.items, reply.body)
-        if items is None and search.items == "@":
-            items = []  # a 204, or Go's null for an empty list
-        if not isinstance(items, list):
-            raise _no_list(search, path, reply.body)
-        following = pick(search.next, reply.body) if search.next else reply.next_link
-        if (digest := hash(as_text([items, None if counter else following]))) in seen:
-            raise RefusedError(f"{path} sent the same page twice. Check the paging options of search.")
-        seen.add(digest)
+        items = _items_of(search, path, reply.body)
+        pointer = _pointer_to_next(search, reply)
+        digest = hash(as_text([items, pointer]))
+        if digest in pages_seen:
+            raise argument_needed(f"{path} sent the same page twice. Check the paging options of search.")
+        pages_seen.add(digest)
         yield from items
-        count += len(items)
-        if not (items if counter else following):
+        items_seen += len(items)
+
+        has_more = items if _counts(search) else pointer
+        if not has_more:
             return
-        if counter:
-            position = {counter: position[counter] + 1 if search.page_param else count}
+        if search.page_param:
+            paging = {search.page_param: search.first_page + page + 1}
+        elif search.offset_param:
+            paging = {search.offset_param: items_seen}
         elif search.cursor_param:
-            position = {search.cursor_param: following}
+            paging = {search.cursor_param: pointer}
         else:
-            url = str(reply.url.join(as_text(following)))
+            url = str(reply.url.join(as_text(pointer)))
     raise RefusedError(f"{path} has over {MAX_PAGES:,} pages. Narrow the list with a query in search.path.")
 
 
-def _no_list(search: RestSearch, path: str, body: Any) -> RefusedError:
+def _counts(search: RestSearch) -> bool:
+    """Whether we count our way through the list, until a page is empty. Otherwise each page points to the next."""
+    return bool(search.page_param or search.offset_param)
+
+
+def _first_paging(search: RestSearch) -> dict[str, Any]:
+    if search.page_param:
+        return {search.page_param: search.first_page}
+    if search.offset_param:
+        return {search.offset_param: 0}
+    return {}
+
+
+def _pointer_to_next(search: RestSearch, reply: JsonReply) -> Any:
+    """A URL or a cursor, if the page has one and we go by it."""
+    if _counts(search):
+        return None
+    if search.next:
+        return pick(search.next, reply.body)
+    return reply.next_link
+
+
+def _with_paging(url: str, data: dict[str, Any] | None, paging: Mapping[str, Any]) -> tuple[str, Any]:
+    """The URL and the body of a page's request. The paging parameter goes in the body if there is one."""
+    import httpx
+
+    if data is not None:
+        return url, {**data, **paging}
+    if paging:
+        url = str(httpx.URL(url).copy_merge_params(paging))
+    return url, None
+
+
+def _items_of(search: RestSearch, path: str, page: Any) -> list[Any]:
+    items = pick(search.items, page)
+    if isinstance(items, list):
+        return items
+    if items is None and search.items == "@":
+        return []  # a 204, or Go's null for an empty list
     problem = "is not a list" if search.items == "@" else f"has no list at {search.items!r}"
-    lists = [key for key, value in body.items() if isinstance(value, list)] if isinstance(body, dict) else []
-    example = f", as in search=RestSearch(items={lists[0]!r})" if lists else ""
-    return RefusedError(
-        f"The reply from {path} {problem}. Set search.items to where the list is{example}. "
+    raise argument_needed(
+        f"The reply from {path} {problem}. Set search.items to where the list is{_example_of_items(page)}. "
         "If single objects are wrapped too, set unwrap."
     )
 
 
-def _positioned(url: str, data: dict[str, Any] | None, position: Mapping[str, Any]) -> tuple[str, Any]:
-    import httpx
-
-    if data is not None:
-        return url, {**data, **position}
-    return str(httpx.URL(url).copy_merge_params(position)) if position else url, None
+def _example_of_items(page: Any) -> str:
+    if isinstance(page, dict):
+        for key, value in page.items():
+            if isinstance(value, list):
+                return f", as in search=RestSearch(items={key!r})"
+    return ""

@@ -1,7 +1,9 @@
 import pytest
 
 from aws_composites import POLICY, Deployer, Steps, step
+from moto_server import aws_error
 from pulumi_saga.testing import Harness, OperationError, sweep
+from pulumi_saga.testing._loopback import before
 from pulumi_saga_aws import IamAccessKey
 
 
@@ -36,7 +38,7 @@ def test_rotation_retires_the_old_key_last_and_the_user_goes_after_its_parts(mot
 
 def test_a_lost_reply_leaves_one_key_whose_secret_we_hold(moto, deployer):
     first = deployer.up()["key_id"]
-    moto.drop_reply("CreateAccessKey")
+    moto.inject("drop", "CreateAccessKey")
     moto.calls.clear()
     second = deployer.up(serial=2)["key_id"]
     assert changes(moto) == ["CreateAccessKey", "DeleteAccessKey", "CreateAccessKey", "UpdateSecret", "DeleteAccessKey"]
@@ -45,12 +47,12 @@ def test_a_lost_reply_leaves_one_key_whose_secret_we_hold(moto, deployer):
 
 def test_the_proof_waits_for_a_new_key_and_rolls_back_one_that_never_works(moto, deployer):
     first = deployer.up()["key_id"]
-    moto.fail("GetCallerIdentity", "InvalidClientTokenId", status=403, times=10)
+    moto.inject(aws_error("InvalidClientTokenId", status=403), "GetCallerIdentity", times=10)
     with pytest.raises(OperationError, match="STS does not accept"):
         deployer.up(serial=2)
     assert deployer.waited > 90
     assert keys(moto) == [first] == [stored_key(moto)]
-    moto.fail("GetCallerIdentity", "InvalidClientTokenId", status=403, times=4)
+    moto.inject(aws_error("InvalidClientTokenId", status=403), "GetCallerIdentity", times=4)
     assert [deployer.up(serial=2)["key_id"]] == keys(moto) != [first]
 
 
@@ -59,7 +61,7 @@ def test_the_proof_refuses_a_key_that_signs_in_as_another(moto, deployer):
         moto.client("iam").delete_access_key(UserName="deployer", AccessKeyId=keys(moto)[0])
 
     deployer.up()
-    moto.before("GetCallerIdentity", delete_the_key)
+    moto.inject(before(delete_the_key), "GetCallerIdentity")
     with pytest.raises(OperationError, match="signs in as"):
         deployer.up(policy={**POLICY, "Id": "changed"})
 
@@ -75,7 +77,7 @@ def test_a_key_made_by_hand_is_never_claimed(moto, deployer):
 
 def test_a_third_key_is_refused_with_the_remedy(moto, deployer):
     deployer.up()
-    moto.fail("DeleteAccessKey", "AccessDenied", status=403)
+    moto.inject(aws_error("AccessDenied", status=403), "DeleteAccessKey")
     with pytest.raises(OperationError):
         deployer.up(serial=2)
     with pytest.raises(OperationError, match="with its serial first"):

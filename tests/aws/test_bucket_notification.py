@@ -1,18 +1,21 @@
 import json
+import re
 from urllib.parse import unquote
 
 import pulumi
 import pytest
 from moto.s3.models import s3_backends
 
-from moto_server import ACCOUNT
+from moto_server import ACCOUNT, aws_error
 from pulumi_saga.testing import Harness, OperationError, sweep
+from pulumi_saga.testing._loopback import before
 from pulumi_saga_aws import BucketNotification
 from pulumi_saga_aws._s3 import Configuration
 from tools.stack import REPOSITORY
 
 ARGS = {"bucket": "shared", "queue_name": "images", "prefix": "images/"}
 GET, PUT = "GET /shared?notification", "PUT /shared?notification"
+ON_GET, ON_PUT = re.escape(GET), re.escape(PUT)
 
 
 def entry(id, kind="Queue", service="sqs"):
@@ -82,7 +85,7 @@ def test_the_example_with_ten_on_one_bucket(moto, stack):
     stack.copy(REPOSITORY / "examples/bucket_notification/__main__.py")
     stack.configure("bucket", "shared")
     stack.configure("teams", teams)
-    moto.fail(PUT, "AccessDenied", status=403, skip=9)
+    moto.inject(aws_error("AccessDenied", status=403), ON_PUT, skip=9)
     assert "Could not create notification" in stack.up("--parallel", "10", ok=False).output
     assert targets(moto) == sorted([*queues(moto), "theirs"])
     assert len(queues(moto)) == 9
@@ -142,7 +145,7 @@ def test_refresh_repairs_an_erased_entry_and_a_deleted_queue(moto, images):
 
 def test_an_entry_that_a_rival_overwrote_is_written_again(moto, images):
     rival = {**THEIRS, "QueueConfigurations": [entry("theirs"), entry("rival")]}
-    moto.before(PUT, lambda: moto.before(GET, lambda: configure(moto, rival)))
+    moto.inject(before(lambda: moto.inject(before(lambda: configure(moto, rival)), ON_GET)), ON_PUT)
     images.up(ARGS)
     assert targets(moto) == ["images", "rival", "theirs"]
     images.destroy()
@@ -155,9 +158,9 @@ def test_a_stale_read_does_not_undo_this_processes_last_write(moto, images):
 
     def lag():
         configure(moto, THEIRS)
-        moto.before(GET, lambda: configure(moto, newest))
+        moto.inject(before(lambda: configure(moto, newest)), ON_GET)
 
-    moto.before(GET, lag, skip=1)  # the first is `find`
+    moto.inject(before(lag), ON_GET, skip=1)  # the first is `find`
     Harness(BucketNotification, config=moto.config).up({**ARGS, "queue_name": "videos", "prefix": "videos/"})
     assert moto.calls[-2:] == [PUT, GET]
     assert targets(moto) == ["images", "theirs", "videos"]
@@ -169,25 +172,32 @@ def test_a_rival_that_always_wins_fails_the_run(moto, images):
         s3_backends[ACCOUNT]["aws"].buckets["shared"].notification_configuration.queue.pop()
 
     for _ in range(4):
-        moto.before(PUT, lambda: moto.before(GET, erase))
+        moto.inject(before(lambda: moto.inject(before(erase), ON_GET)), ON_PUT)
     with pytest.raises(OperationError, match="each time another writer undid it"):
         images.up(ARGS)
     assert (configuration(moto), queues(moto)) == (THEIRS, {})
 
 
 def test_a_failure_after_the_write_still_removes_the_entry(moto, images):
-    moto.before(PUT, lambda: moto.fail(GET, "AccessDenied", status=403, times=2))
+    moto.inject(before(lambda: moto.inject(aws_error("AccessDenied", status=403), ON_GET, times=2)), ON_PUT)
     with pytest.raises(OperationError, match="AccessDenied"):
         images.up(ARGS)
     assert (configuration(moto), queues(moto)) == (THEIRS, {})
 
 
 def test_a_policy_that_s3_cannot_see_yet_is_waited_for_and_an_overlap_is_not(moto, images):
-    moto.fail(PUT, "InvalidArgument", message="Configuration is ambiguously defined. Cannot have overlapping suffixes")
+    moto.inject(
+        aws_error("InvalidArgument", message="Configuration is ambiguously defined. Cannot have overlapping suffixes"),
+        ON_PUT,
+    )
     with pytest.raises(OperationError, match="Choose another prefix or suffix"):
         images.up(ARGS)
     assert (configuration(moto), queues(moto)) == (THEIRS, {})
-    moto.fail(PUT, "InvalidArgument", message="Unable to validate the following destination configurations", times=7)
+    moto.inject(
+        aws_error("InvalidArgument", message="Unable to validate the following destination configurations"),
+        ON_PUT,
+        times=7,
+    )
     images.up(ARGS)
     assert targets(moto) == ["images", "theirs"]
 

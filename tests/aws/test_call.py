@@ -5,6 +5,7 @@ import pulumi
 import pytest
 
 from aws_composites import Steps, step
+from moto_server import aws_error
 from pulumi_saga.testing import Harness, OperationError, sweep
 from pulumi_saga_aws import AwsCall, AwsCustomResource, AwsCustomResourceArgs, Call, Lookup
 from tools.stack import REPOSITORY
@@ -171,7 +172,7 @@ def test_a_wrong_delete_can_be_corrected_with_no_call(moto, resource, files):
 
 
 def test_a_lost_reply_is_resent_only_where_that_is_safe(moto, resource):
-    moto.drop_reply("CreateTopic")
+    moto.inject("drop", "CreateTopic")
     with pytest.raises(OperationError, match="In doubt"):
         resource.up(topic())
     assert moto.calls.count("CreateTopic") == 1
@@ -179,7 +180,7 @@ def test_a_lost_reply_is_resent_only_where_that_is_safe(moto, resource):
     # This operation takes a request token, which becomes the id of the version.
     api = moto.client("secretsmanager")
     api.create_secret(Name="key")
-    moto.drop_reply("PutSecretValue")
+    moto.inject("drop", "PutSecretValue")
     resource.up(on_create=call("SecretsManager", "PutSecretValue", SecretId="key", SecretString="first value"))
     assert moto.calls.count("PutSecretValue") == 2
     assert len(api.describe_secret(SecretId="key")["VersionIdsToStages"]) == 1
@@ -197,7 +198,7 @@ def test_a_secret_that_is_shown_once_is_made_again_after_a_lost_reply(moto, reso
         "id_path": "AccessKey.AccessKeyId",
         "secret_outputs": {"secret": "AccessKey.SecretAccessKey"},
     }
-    moto.drop_reply("CreateAccessKey")
+    moto.inject("drop", "CreateAccessKey")
     outputs = resource.up(key)
     assert [one["AccessKeyId"] for one in iam.list_access_keys(UserName="ci")["AccessKeyMetadata"]] == [outputs["id"]]
     resource.refresh()
@@ -222,7 +223,7 @@ def test_error_codes(moto, resource):
         "on_create": call("iam", "create_user", UserName=Call.ID),
         "on_delete": call("iam", "delete_user", UserName=Call.ID),
     }
-    moto.fail("CreateUser", "NotYet", times=2)
+    moto.inject(aws_error("NotYet"), "CreateUser", times=2)
     resource.up(**user, retry_codes=["NotYet"], not_found_codes=["Vanished"])
     second = Harness(AwsCustomResource, name="second", config=moto.config)
     second.up(**user, exists_codes=["EntityAlreadyExists"])
@@ -230,17 +231,17 @@ def test_error_codes(moto, resource):
     moto.client("iam").delete_user(UserName="ci")
     with pytest.raises(OperationError, match="NoSuchEntity"):
         resource.destroy()
-    moto.fail("DeleteUser", "Vanished")
+    moto.inject(aws_error("Vanished"), "DeleteUser")
     resource.destroy()
 
 
 def test_a_waiter_is_polled_and_its_failure_rolls_back(moto, resource):
     waiting = role() | {"waiter": call("iam", "RoleExists", RoleName=Call.ID)}
-    moto.fail("GetRole", "AccessDenied", status=403, skip=1)
+    moto.inject(aws_error("AccessDenied", status=403), "GetRole", skip=1)
     with pytest.raises(OperationError, match="AccessDenied"):
         resource.up(waiting)
     assert roles(moto) == {}
-    moto.fail("GetRole", "NoSuchEntity", status=404, times=10)
+    moto.inject(aws_error("NoSuchEntity", status=404), "GetRole", times=10)
     resource.up(waiting)
     assert resource.waited > 20
 

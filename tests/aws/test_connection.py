@@ -7,7 +7,7 @@ import pulumi
 import pytest
 
 from aws_composites import Steps, step
-from moto_server import ACCOUNT
+from moto_server import ACCOUNT, aws_error
 from pulumi_saga.testing import Harness, OperationError
 from pulumi_saga_aws import Aws, SnsTopic
 from pulumi_saga_aws._roles import role_request
@@ -172,7 +172,7 @@ def opened(**settings):
 def test_botocore_sends_once(moto, monkeypatch):
     monkeypatch.setenv("AWS_MAX_ATTEMPTS", "5")
     sns = opened().service("sns")
-    moto.fail("ListTopics", "InternalError", status=500)
+    moto.inject(aws_error("InternalError", status=500), "ListTopics")
     with pytest.raises(Exception, match="InternalError"):
         sns.list_topics()
     assert moto.calls.count("ListTopics") == 1

@@ -10,8 +10,9 @@ from moto.sns.models import sns_backends
 from moto.sqs.models import sqs_backends
 
 from aws_composites import POLICY, Steps, step
-from moto_server import ACCOUNT
+from moto_server import ACCOUNT, aws_error
 from pulumi_saga.testing import Harness, OperationError, sweep
+from pulumi_saga.testing._loopback import before
 from pulumi_saga_aws import (
     IamUser,
     IamUserPolicy,
@@ -275,7 +276,7 @@ def test_life_with_a_lost_reply_and_rollbacks(it, moto):
     with pytest.raises(OperationError, match="the last step fails"):
         it.ours.up(steps=it.first, fail=True)
     assert it.held == []
-    moto.drop_reply(it.case.create)
+    moto.inject("drop", it.case.create)
     it.ours.up(steps=it.first)
     assert it.held == [it.case.holds_first]
     with pytest.raises(OperationError, match="the last step fails"):
@@ -331,7 +332,7 @@ def test_a_later_object_of_the_same_name_is_not_ours(it, moto):
 def test_an_error_is_not_absence(it, moto):
     it.ours.up(steps=it.first)
     for operation in it.ours.refresh, it.ours.destroy:
-        moto.fail("", "AccessDenied", status=403)
+        moto.inject(aws_error("AccessDenied", status=403))
         with pytest.raises(OperationError, match="AccessDenied"):
             operation()
     assert it.held == [it.case.holds_first]
@@ -369,7 +370,7 @@ def test_sweep_of_the_steps_that_no_composite_has(it, moto):
 
 def test_an_update_that_is_refused_halfway_is_taken_back(moto, harness):
     harness.up(steps=[step(SnsTopic, name="news", display_name="One")])
-    moto.fail("TagResource", "AuthorizationError", status=403)
+    moto.inject(aws_error("AuthorizationError", status=403), "TagResource")
     with pytest.raises(OperationError, match="AuthorizationError"):
         harness.up(steps=[step(SnsTopic, name="news", display_name="Two", tags={"team": "b"})])
     assert topics(moto) == [("One", {})]
@@ -378,8 +379,8 @@ def test_an_update_that_is_refused_halfway_is_taken_back(moto, harness):
 def test_a_topic_that_a_faster_stranger_made_is_not_claimed(moto, harness):
     # As in AWS, the create hands back the stranger's topic, with the stranger's tags.
     sns = moto.client("sns")
-    moto.before("CreateTopic", lambda: sns.create_topic(Name="news"))
-    moto.before("ListTags", lambda: sns.untag_resource(ResourceArn=TOPIC, TagKeys=["pulumi-saga"]), skip=1)
+    moto.inject(before(lambda: sns.create_topic(Name="news")), "CreateTopic")
+    moto.inject(before(lambda: sns.untag_resource(ResourceArn=TOPIC, TagKeys=["pulumi-saga"])), "ListTags", skip=1)
     with pytest.raises(OperationError, match="already exists"):
         harness.up(steps=[step(SnsTopic, name="news")])
     assert len(topics(moto)) == 1
@@ -410,7 +411,7 @@ def test_a_secret_is_recoverable_after_a_delete_but_not_after_a_rollback(moto, h
     with pytest.raises(OperationError, match="the last step fails"):
         harness.up(steps=steps, fail=True)
     harness.up(steps=steps)
-    moto.drop_reply("DeleteSecret")
+    moto.inject("drop", "DeleteSecret")
     harness.destroy()
     assert "DeletedDate" in moto.client("secretsmanager").describe_secret(SecretId="app/key")
     with pytest.raises(OperationError, match=r"RefusedError: The deleted secret .* --force-delete-without") as failure:
@@ -419,21 +420,21 @@ def test_a_secret_is_recoverable_after_a_delete_but_not_after_a_rollback(moto, h
 
 
 def test_the_name_of_a_secret_that_was_deleted_by_force_is_waited_for(moto, harness):
-    moto.fail("CreateSecret", "InvalidRequestException", times=3)
+    moto.inject(aws_error("InvalidRequestException"), "CreateSecret", times=3)
     harness.up(steps=[step(SecretsManagerSecret, name="app/key", value="first value")])
     assert moto.client("secretsmanager").get_secret_value(SecretId="app/key")["SecretString"] == "first value"
 
 
 def test_a_resent_update_keeps_the_previous_version_of_a_secret(moto, harness):
     harness.up(steps=[step(SecretsManagerSecret, name="app/key", value="first value")])
-    moto.drop_reply("UpdateSecret")
+    moto.inject("drop", "UpdateSecret")
     harness.up(steps=[step(SecretsManagerSecret, name="app/key", value="second value")])
     previous = moto.client("secretsmanager").get_secret_value(SecretId="app/key", VersionStage="AWSPREVIOUS")
     assert previous["SecretString"] == "first value"
 
 
 def test_a_queue_waits_out_the_minute_for_which_its_name_is_blocked(moto, harness):
-    moto.fail("CreateQueue", "QueueDeletedRecently", times=3)
+    moto.inject(aws_error("QueueDeletedRecently"), "CreateQueue", times=3)
     harness.up(steps=[step(SqsQueue, name="jobs.fifo", content_based_deduplication=True)])
     assert harness.waited >= 60
     assert queue_attribute(moto, "jobs.fifo", "FifoQueue") == "true"
@@ -457,7 +458,7 @@ def test_a_statement_that_sqs_respells_is_written_once(moto, harness, action, dr
 
     statement = {**STATEMENT, "Principal": {"AWS": [ACCOUNT]}}
     steps = [step(SqsQueueStatement, **make_queue(moto), sid="ours", statement=statement)]
-    moto.before("SetQueueAttributes", lambda: moto.before("GetQueueAttributes", respell))
+    moto.inject(before(lambda: moto.inject(before(respell), "GetQueueAttributes")), "SetQueueAttributes")
     harness.up(steps=steps)
     assert moto.calls.count("SetQueueAttributes") == 1
     harness.refresh()
@@ -470,7 +471,7 @@ def test_a_strangers_subscription_is_seen_though_sns_masks_its_password(moto, ha
     arn = moto.client("sns").subscribe(TopicArn=TOPIC, Protocol="sqs", Endpoint=QUEUE)["SubscriptionArn"]
     theirs = sns_backends[ACCOUNT]["us-east-1"].subscriptions[arn]
     theirs.protocol, theirs.endpoint = "https", "https://ci:****@hook.test"
-    moto.fail("Subscribe", "AuthorizationError", status=403)
+    moto.inject(aws_error("AuthorizationError", status=403), "Subscribe")
     with pytest.raises(OperationError, match="already exists"):
         harness.up(steps=[step(SnsSubscription, **topic, protocol="https", endpoint="https://ci:dummy@hook.test")])
 

@@ -1,25 +1,28 @@
 """Replies that are not Fastly's, and where the token goes."""
 
-import json
-
 import pytest
 
 from fastly_programs import active_version, basic, edit_in_console, fails, service_path
-from pulumi_saga_fastly.testing._http import Server
+from pulumi_saga.testing._loopback import Reply, Server
+
+
+class Site(Server):
+    """Gives `reply`, or calls it with the path, and keeps the headers it is sent."""
+
+    def __init__(self):
+        super().__init__()
+        self.requests = []
+        self.reply = Reply(200, b"ok")
+
+    def answer(self, request):
+        self.requests.append(request.headers)
+        return self.reply(request.target) if callable(self.reply) else self.reply
 
 
 @pytest.fixture
 def site():
-    """A server on loopback that gives `site.reply`, or calls it with the path, and keeps the headers it is sent."""
-
-    def respond(method, target, headers, body):
-        server.requests.append(headers)
-        return server.reply(target) if callable(server.reply) else server.reply
-
-    server = Server(respond)
-    server.requests, server.reply, server.url = [], (200, {}, b"ok"), f"http://127.0.0.1:{server.server_port}"
-    yield server
-    server.close()
+    with Site() as site:
+        yield site
 
 
 def test_the_smoke_test_sends_its_own_headers_and_no_token(fastly, shop, site):
@@ -30,7 +33,7 @@ def test_the_smoke_test_sends_its_own_headers_and_no_token(fastly, shop, site):
 
 
 def test_a_smoke_test_without_a_reply_is_tried_again_and_fails(fastly, shop, site):
-    site.reply = None
+    site.inject("drop", times=None)
     with fails("got no reply"):
         shop.up(basic(smoke_test={"url": site.url, "attempts": 3}))
     assert (len(site.requests), fastly.snapshot()) == (3, {})
@@ -39,7 +42,7 @@ def test_a_smoke_test_without_a_reply_is_tried_again_and_fails(fastly, shop, sit
 def test_a_version_activated_during_the_smoke_test_is_not_rolled_back(fastly, shop, site):
     def fix_by_hand(path):
         edit_in_console(fastly)
-        return 503, {}, b""
+        return Reply(503)
 
     shop.up(basic())
     site.reply = fix_by_hand
@@ -53,8 +56,8 @@ def test_a_404_that_does_not_name_the_service_is_not_absence(fastly, shop, site)
     shop.up(basic())
     token = {"customer_id": fastly.console("GET", service_path(fastly))["customer_id"], "services": []}
     hidden = {"msg": "Record not found", "detail": "Cannot find 'nil_class'"}
-    replies = {"/tokens/self": (200, {}, json.dumps(token).encode())}
-    site.reply = lambda path: replies.get(path, (404, {}, json.dumps(hidden).encode()))
+    replies = {"/tokens/self": Reply(200, token)}
+    site.reply = lambda path: replies.get(path, Reply(404, hidden))
     shop.config["fastly:baseUrl"] = site.url
     with fails("user may have no access"):
         shop.refresh()
@@ -62,7 +65,7 @@ def test_a_404_that_does_not_name_the_service_is_not_absence(fastly, shop, site)
 
 
 def test_a_redirect_is_not_followed_with_the_token(fastly, shop, site):
-    site.reply = 302, {"Location": f"{fastly.url}/service"}, b""
+    site.reply = Reply(302, None, {"Location": f"{fastly.url}/service"})
     with fails("answered 302"):
         shop.up(basic(fastly={"base_url": site.url}))
     assert fastly.calls == []
@@ -78,7 +81,7 @@ def test_a_redirect_is_not_followed_with_the_token(fastly, shop, site):
     ],
 )
 def test_a_strange_reply_is_described(shop, site, status, body, message, tries):
-    site.reply = status, {}, body
+    site.reply = Reply(status, body)
     with fails(message):
         shop.up(basic(fastly={"base_url": site.url}))
     assert len(site.requests) == tries

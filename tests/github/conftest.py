@@ -1,11 +1,12 @@
+import re
 from functools import partial
 
 import pytest
 from moto.iam.models import iam_backends
 from moto.secretsmanager.models import secretsmanager_backends
 
-from github_simulator import GitHubSimulator
-from moto_server import ACCOUNT, REGION, moto  # noqa: F401
+from github_simulator import GitHubSimulator, error_reply
+from moto_server import ACCOUNT, REGION, aws_error, moto  # noqa: F401
 from tools.stack import REPOSITORY
 
 
@@ -17,9 +18,8 @@ def no_proxy(monkeypatch):
 @pytest.fixture
 def github():
     """Two empty repositories: acme/site, with the environment production, and acme/api."""
-    simulator = GitHubSimulator()
-    yield simulator
-    simulator.close()
+    with GitHubSimulator() as simulator:
+        yield simulator
 
 
 class Remotes:
@@ -73,14 +73,15 @@ class Remotes:
         self.aws.calls.clear()
         self.github.requests.clear()
         operation()
-        aws, github = list(self.aws.calls), [request.split() for request in self.github.requests]
         return [
-            *(partial(self.aws.fail, call, "AccessDenied", skip=aws[:n].count(call)) for n, call in enumerate(aws)),
-            *(
-                partial(self.github.fail, method, f"{path}$", 403, skip=github[:n].count([method, path]))
-                for n, (method, path) in enumerate(github)
-            ),
+            *_each_refused(self.aws, self.aws.calls, aws_error("AccessDenied")),
+            *_each_refused(self.github, self.github.requests, error_reply(403)),
         ]
+
+
+def _each_refused(simulator, calls, reply):
+    for number, call in enumerate(calls):
+        yield partial(simulator.inject, reply, f"^{re.escape(call)}$", skip=calls[:number].count(call))
 
 
 @pytest.fixture

@@ -3,6 +3,8 @@ import json
 import pulumi
 import pytest
 
+from github_simulator import error_reply
+from moto_server import aws_error
 from pulumi_saga.testing import Harness, OperationError, sweep
 from pulumi_saga_github import DeliveredAccessKey
 
@@ -112,7 +114,7 @@ def test_a_refusal_of_any_call_of_a_rotation_leaves_one_working_pair_everywhere(
 
 def test_a_pair_that_an_outage_split_is_mended_by_the_next_run(remotes, key):
     key.up(args())
-    remotes.github.fail("PUT", "", 503, skip=1, times=100)
+    remotes.github.inject(error_reply(503), "^PUT", skip=1, times=100)
     with pytest.raises(OperationError, match="503"):
         key.up(args(serial=2))
     assert len(remotes.keys) == 2
@@ -124,7 +126,7 @@ def test_a_pair_that_an_outage_split_is_mended_by_the_next_run(remotes, key):
 def test_a_key_is_not_delivered_until_it_is_proven(remotes, key):
     key.up(args())
     old, writes = delivered(remotes), len(remotes.github.writes)
-    remotes.aws.fail("GetCallerIdentity", "InvalidClientTokenId", status=403, times=13)
+    remotes.aws.inject(aws_error("InvalidClientTokenId", status=403), "GetCallerIdentity", times=13)
     with pytest.raises(OperationError, match="STS does not accept"):
         key.up(args(serial=2))
     assert list(remotes.keys.items()) == [old]
@@ -207,7 +209,7 @@ def test_the_example_on_the_engine(remotes, stack):
     old = delivered(remotes)
 
     stack.configure("serial", 2)
-    remotes.github.fail("PUT", SECRET, 403)
+    remotes.github.inject(error_reply(403), f"^PUT .*{SECRET}")
     said += stack.up(ok=False).output
     assert [delivered(remotes)] == list(remotes.keys.items()) == [old]
 

@@ -4,9 +4,10 @@ import time
 import httpx
 import pytest
 
-from github_simulator import GitHubSimulator, Scope
+from github_simulator import GitHubSimulator, Scope, error_reply
 from pulumi_saga import Arg, Args, Composite, ListArg, Probe, RefusedError, arg
 from pulumi_saga.testing import Harness, OperationError, sweep
+from pulumi_saga.testing._loopback import Reply, applied
 from pulumi_saga_github import ActionsSecret, ActionsVariable, DeployKey, GitHub, RepositoryWebhook
 
 KINDS = {"secret": ActionsSecret, "variable": ActionsVariable, "hook": RepositoryWebhook, "key": DeployKey}
@@ -154,12 +155,12 @@ def test_wrong_fields_fail_the_preview(github, settings, item, message):
 @EACH_KIND
 def test_a_lost_reply_makes_one_object(github, settings, item):
     for method in "PUT", "POST":
-        github.fail(method, "", None, lands=True)
+        github.inject("drop", f"^{method}")
     settings.up(items=[item])
     settings.refresh()
     assert len(held(github)) == 1
     assert not settings.preview(items=[item])
-    github.fail("DELETE", "", 502, lands=True)
+    github.inject(applied(error_reply(502)), "^DELETE")
     settings.destroy()
     assert not held(github)
 
@@ -202,7 +203,7 @@ def test_a_rollback_after_drift_puts_back_our_last_value(github, settings):
 
 
 def test_a_secret_that_was_written_is_undone_though_its_time_cannot_be_read(github, settings):
-    github.fail("GET", "secrets/TOKEN", 403, skip=1)
+    github.inject(error_reply(403), "^GET .*secrets/TOKEN", skip=1)
     with pytest.raises(OperationError, match="told to fail"):
         settings.up(items=[secret()], fail=True)
     assert github.writes == [f"{method} /repos/acme/site/actions/secrets/TOKEN" for method in ("PUT", "DELETE")]
@@ -248,7 +249,7 @@ class TestSomebodyElsesObjects:
         assert "cannot be restored" in "".join(settings.messages)
 
     def test_a_rollback_does_not_finish_a_write_that_never_landed(self, github, settings):
-        github.fail("PUT", "", 502, times=ActionsSecret.retry.attempts)
+        github.inject(error_reply(502), "^PUT", times=ActionsSecret.retry.attempts)
         with pytest.raises(OperationError, match="502"):
             settings.up(items=[secret()], adopt=True)
         assert github["acme/site"].secrets == {"TOKEN": "theirs"}
@@ -296,7 +297,7 @@ class TestA404:
 
     def test_for_an_environment_that_is_still_listed_is_not(self, github, settings):
         settings.up(items=[secret(environment="Production")])
-        github.fail("GET", "/secrets", 404, times=2)
+        github.inject(error_reply(404), "^GET .*/secrets", times=2)
         with pytest.raises(OperationError, match="the token has no access"):
             settings.refresh()
 
@@ -313,14 +314,14 @@ class TestRateLimits:
     )
     def test_are_waited_for(self, github, settings, status, message, headers, seconds):
         github.resets_at = int(time.time()) + 200
-        github.fail("POST", "", status, message, headers=headers)
+        github.inject(error_reply(status, message, headers), "^POST")
         settings.up(items=[variable()])
         assert settings.waited == pytest.approx(seconds, abs=20)
         assert github["acme/site"].variables == {"REGION": "north"}
 
     def test_a_missing_permission_is_not_one(self, github, settings):
         headers = {"X-Accepted-GitHub-Permissions": "actions_variables=write"}
-        github.fail("POST", "", 403, "Resource not accessible by personal access token", headers=headers)
+        github.inject(error_reply(403, "Resource not accessible by personal access token", headers), "^POST")
         with pytest.raises(OperationError, match="needs the permission actions_variables=write"):
             settings.up(items=[variable()])
         assert len(github.writes) == 1
@@ -351,14 +352,14 @@ class TestTheConnection:
     @pytest.mark.parametrize(("status", "header", "form"), [(301, "Location", "{}"), (200, "Link", '<{}>; rel="next"')])
     def test_keeps_the_token_from_other_hosts(self, github, settings, status, header, form):
         other = GitHubSimulator()
-        github.fail("GET", "", status, [], headers={header: form.format(f"{other.url}/api/v3/repos/acme/site/hooks")})
+        github.inject(Reply(status, [], {header: form.format(f"{other.url}/api/v3/repos/acme/site/hooks")}), "^GET")
         with pytest.raises(OperationError, match="where the token is not sent"):
             settings.up(items=[hook()])
         other.close()
         assert not other.requests
 
     def test_names_a_reply_that_is_not_json(self, github, settings):
-        github.fail("GET", "", 200, b"<html>Sign in</html>", times=100)
+        github.inject(Reply(200, b"<html>Sign in</html>"), "^GET", times=100)
         with pytest.raises(OperationError, match="is not JSON"):
             settings.up(items=[variable()])
 

@@ -3,6 +3,7 @@ import re
 import pulumi
 import pytest
 
+from github_simulator import error_reply
 from pulumi_saga.testing import Harness, OperationError, sweep
 from pulumi_saga_github import Webhook
 
@@ -105,12 +106,12 @@ def test_wrong_arguments_fail_the_preview(webhook):
 
 def test_the_example_on_the_engine(remotes, stack):
     remotes.open_example(stack, "webhook", repository="acme/site", url=URL)
-    remotes.github.fail("POST", "/hooks", 422, "Validation Failed")
+    remotes.github.inject(error_reply(422, "Validation Failed"), "^POST .*/hooks")
     stack.up(ok=False)
     assert "CreateSecret" in remotes.aws.calls
     assert not remotes.stored()
 
-    remotes.github.fail("POST", "/hooks", None, lands=True)
+    remotes.github.inject("drop", "^POST .*/hooks")
     said = stack.up().output + "".join(file.read_text() for file in stack.backend.rglob("*.json"))
     assert signing_secret(remotes) not in said
     assert ":secret:webhooks/builds" in stack.outputs()["secret_arn"]

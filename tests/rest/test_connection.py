@@ -1,8 +1,6 @@
 """Authentication, TLS and where requests may go."""
 
 import base64
-import datetime
-import ipaddress
 import itertools
 import ssl
 import subprocess
@@ -10,15 +8,14 @@ import sys
 import types
 
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 
+from certificates import self_signed, server_tls
 from pulumi_saga import RefusedError
 from pulumi_saga.testing import Harness, OperationError
-from pulumi_saga_rest import Rest, _client
+from pulumi_saga.testing._loopback import Reply, applied
+from pulumi_saga_rest import Rest, _auth, _client
 from rest_composites import Objects, One, thing
-from rest_server import HANG_UP, Api, Reply
+from rest_server import Api
 
 
 def basic(text):
@@ -31,6 +28,7 @@ def clock(monkeypatch):
     clock.monotonic = lambda: clock.now
     clock.sleep = lambda seconds: setattr(clock, "now", clock.now + seconds)
     monkeypatch.setattr(_client, "time", clock)
+    monkeypatch.setattr(_auth, "time", clock)
     return clock
 
 
@@ -100,14 +98,14 @@ def test_each_of_two_apis_gets_its_own_credentials(api, elsewhere):
 @pytest.mark.parametrize("method", ["GET", "POST"])
 @pytest.mark.parametrize("status", [301, 302, 303, 307, 308])
 def test_a_redirect_to_another_origin_is_not_followed(api, elsewhere, method, status):
-    api.on(method, Reply(status, None, {"Location": f"{elsewhere.url}/things"}))
+    api.inject(Reply(status, None, {"Location": f"{elsewhere.url}/things"}), f"^{method}", times=None)
     with pytest.raises(OperationError, match=elsewhere.url.split("/")[2]):
         One(api.url, secret_headers={"X-Key": "dummy-key"}).make(thing())
     assert elsewhere.requests == []
 
 
 def test_the_client_keeps_a_hand_written_step_to_its_origin_too(api, elsewhere):
-    api.on("GET", Reply(302, None, {"Location": elsewhere.url}))
+    api.inject(Reply(302, None, {"Location": elsewhere.url}), "^GET", times=None)
     with Rest(url=api.url).open() as http:
         for url in ("/things", elsewhere.url):
             with pytest.raises(RefusedError, match="credentials are only for"):
@@ -116,24 +114,24 @@ def test_the_client_keeps_a_hand_written_step_to_its_origin_too(api, elsewhere):
 
 
 def test_a_redirect_within_the_origin_is_followed_unless_it_turns_a_write_into_a_read(api, one):
-    api.on("GET", Reply(301, None, {"Location": f"{api.url}/things/"}), times=1)
-    api.on("POST", Reply(307, None, {"Location": f"{api.url}/things/"}), times=1)
+    api.inject(Reply(301, None, {"Location": f"{api.url}/things/"}), "^GET")
+    api.inject(Reply(307, None, {"Location": f"{api.url}/things/"}), "^POST")
     one.make(thing())
     assert api.held() == [{"name": "a"}]
-    api.on("DELETE", Reply(301, None, {"Location": f"{api.url}/things/1/"}))
+    api.inject(Reply(301, None, {"Location": f"{api.url}/things/1/"}), "^DELETE", times=None)
     with pytest.raises(OperationError, match="not followed"):
         one.destroy()
 
 
 def test_a_create_that_answers_see_other_is_not_leaked(api, one):
-    api.on("POST", Reply(303, None, {"Location": f"{api.url}/things/1"}), after_doing_it=True)
+    api.inject(applied(Reply(303, None, {"Location": f"{api.url}/things/1"})), "^POST", times=None)
     with pytest.raises(OperationError, match="not followed"):
         one.make(thing())
     assert api.things == {}
 
 
 def test_a_redirect_loop_ends(api, one):
-    api.on("GET", Reply(302, None, {"Location": f"{api.url}/things"}))
+    api.inject(Reply(302, None, {"Location": f"{api.url}/things"}), "^GET", times=None)
     with pytest.raises(OperationError, match="not followed"):
         one.make(thing())
     assert len(api.requests) == 6
@@ -141,7 +139,7 @@ def test_a_redirect_loop_ends(api, one):
 
 @pytest.mark.parametrize(("use_cookies", "sent"), [(False, None), (True, "session=1")])
 def test_cookies_are_kept_only_when_asked(api, use_cookies, sent):
-    api.on("GET", Reply(200, [], {"Set-Cookie": "session=1; Path=/"}))
+    api.inject(Reply(200, [], {"Set-Cookie": "session=1; Path=/"}), "^GET", times=None)
     One(api.url, use_cookies=use_cookies).make(thing())
     assert api.sent("POST")[0].headers["Cookie"] == sent
 
@@ -180,26 +178,26 @@ class TestOAuth:
     def test_a_token_is_renewed_when_it_is_old_or_rejected_and_never_shown(self, api, login, clock):
         login.make(thing())
         clock.sleep(95)
-        api.on("DELETE", Reply(401, {"error": "minted-3 is no good"}))
+        api.inject(Reply(401, {"error": "minted-3 is no good"}), "^DELETE", times=None)
         with pytest.raises(OperationError, match=r"\[secret\] is no good"):
             login.destroy()
         assert [r.headers["Authorization"] for r in api.sent("DELETE")] == ["Bearer minted-2", "Bearer minted-3"]
 
     def test_a_lost_token_leaves_no_create_in_doubt(self, api, elsewhere, login):
-        elsewhere.on("POST", HANG_UP, times=1)
+        elsewhere.inject("drop", "^POST")
         login.make(thing(search=None))
         assert api.held() == [{"name": "a"}]
 
     @pytest.mark.parametrize("reply", [Reply(401, {"error": "invalid_client"}), Reply(200, {}), Reply(200, b"<html>")])
     def test_no_token_is_a_refusal(self, api, elsewhere, login, reply):
-        elsewhere.on("POST", reply)
+        elsewhere.inject(reply, "^POST", times=None)
         with pytest.raises(OperationError, match="No OAuth token") as raised:
             login.make(thing(search=None))
         assert "In doubt" not in str(raised.value)
         assert (len(elsewhere.requests), api.requests) == (1, [])
 
     def test_the_secret_follows_no_redirect(self, api, elsewhere, login):
-        elsewhere.on("POST", Reply(307, None, {"Location": f"{api.url}/token"}))
+        elsewhere.inject(Reply(307, None, {"Location": f"{api.url}/token"}), "^POST", times=None)
         with pytest.raises(OperationError, match="not followed"):
             login.make(thing())
         assert api.requests == []
@@ -208,23 +206,11 @@ class TestOAuth:
 class TestTls:
     @pytest.fixture
     def files(self, tmp_path):
-        """A self-signed certificate for 127.0.0.1, and its key."""
-        key, now = ec.generate_private_key(ec.SECP256R1()), datetime.datetime.now(datetime.UTC)
-        name, day = x509.Name.from_rfc4514_string("CN=test"), datetime.timedelta(days=1)
-        builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
-        names = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))])
-        certificate = builder.add_extension(names, critical=False).sign(key, hashes.SHA256())
-        pem, plain = serialization.Encoding.PEM, serialization.NoEncryption()
-        (tmp_path / "certificate.pem").write_bytes(certificate.public_bytes(pem))
-        (tmp_path / "key.pem").write_bytes(key.private_bytes(pem, serialization.PrivateFormat.PKCS8, plain))
-        return tmp_path / "certificate.pem", tmp_path / "key.pem"
+        return self_signed(tmp_path)
 
     @pytest.fixture
     def tls(self, files):
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        context.load_cert_chain(*files)
-        context.load_verify_locations(files[0])
-        return context
+        return server_tls(*files)
 
     def test_an_unknown_authority_is_refused_at_once_unless_insecure(self, tls):
         with Api(tls) as api:

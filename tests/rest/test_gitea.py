@@ -12,9 +12,9 @@ from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
 from gitea_server import PASSWORD, USER, running_gitea
 from pulumi_saga.testing import Harness, OperationError, sweep
+from pulumi_saga.testing._loopback import Reply
 from pulumi_saga_rest import RestObject
 from rest_composites import One
-from rest_server import Reply
 from servers import wait_until
 from tools.stack import REPOSITORY
 

@@ -6,9 +6,9 @@ import pulumi
 import pytest
 
 from pulumi_saga.testing import Harness, OperationError, sweep
+from pulumi_saga.testing._loopback import Reply, applied
 from pulumi_saga_rest import RestCall, RestObject, RestSearch
 from rest_composites import Objects, thing
-from rest_server import HANG_UP, Reply
 
 PATCH, PUT = RestCall(method="PATCH"), RestCall(method="PUT")
 KEYED = {"search": None, "idempotency_header": "Idempotency-Key"}
@@ -89,7 +89,7 @@ def test_an_id_is_one_segment(api, one, id):
 
 
 def test_an_id_from_the_server_cannot_name_the_collection(api, one):
-    api.on("POST", Reply(201, {"id": ".."}))
+    api.inject(Reply(201, {"id": ".."}), "^POST", times=None)
     with pytest.raises(OperationError, match="has no id"):
         one.make(thing())
     assert api.sent("DELETE") == []
@@ -115,15 +115,15 @@ def test_a_form_nests_with_brackets_and_repeats_lists(api, one):
     ids=["location", "list"],
 )
 def test_a_create_that_does_not_return_the_object(api, one, reply, search):
-    api.on("POST", reply, after_doing_it=True)
+    api.inject(applied(reply), "^POST", times=None)
     result = one.make(thing(search=search, outputs={"name": "name"}))
     assert (str(result.id), result.outputs) == ("1", {"name": "a"})
 
 
 def test_a_read_after_the_create_is_retried_without_creating_again(api, one):
-    api.on("POST", Reply(201, {"id": 1}), after_doing_it=True)
-    api.on("GET", Reply(404), times=1)
-    api.on("GET", Reply(429), times=1)
+    api.inject(applied(Reply(201, {"id": 1})), "^POST", times=None)
+    api.inject(Reply(429), "^GET")
+    api.inject(Reply(404), "^GET")
     assert one.make(thing(search=None, outputs={"name": "name"})).outputs == {"name": "a"}
     assert len(api.sent("POST")) == 1
 
@@ -133,7 +133,7 @@ def test_a_read_after_the_create_is_retried_without_creating_again(api, one):
     [({"outputs": {"x": "x"}}, "403"), ({"shown_once": {"key": "key"}}, "Check shown_once")],
 )
 def test_a_failure_after_the_create_does_not_leak_the_object(api, one, options, message):
-    api.on("GET", Reply(403))
+    api.inject(Reply(403), "^GET", times=None)
     with pytest.raises(OperationError, match=f"{message}.*removed again"):
         one.make(thing(search=None, **options))
     assert (len(api.sent("POST")), api.things) == (1, {})
@@ -141,30 +141,33 @@ def test_a_failure_after_the_create_does_not_leak_the_object(api, one, options, 
 
 def test_a_failure_after_an_update_takes_the_update_back(api, one):
     one.make(thing(data={"size": 1}, outputs={"name": "name"}))
-    api.on("PUT", Reply(204), after_doing_it=True)
-    api.on("GET", Reply(403), times=6)
+    api.inject(applied(Reply(204)), "^PUT", times=None)
+    api.inject(Reply(403), "^GET", times=6)
     with pytest.raises(OperationError, match="403"):
         one.make(thing(data={"size": 2}, outputs={"name": "name"}))
     assert api.held() == [{"name": "a", "size": 1}]
 
 
-@pytest.mark.parametrize("lost", [HANG_UP, Reply(502)], ids=["hang-up", "502"])
+@pytest.mark.parametrize("lost", ["drop", applied(Reply(502))], ids=["hang-up", "502"])
 @pytest.mark.parametrize("options", [{}, KEYED], ids=["list", "key"])
 def test_a_lost_reply_makes_one_object(api, one, lost, options):
-    api.on("POST", lost, times=1, after_doing_it=True)
+    api.inject(lost, "^POST")
     assert one.make(thing(**options)).id == 1
     assert api.held() == [{"name": "a"}]
 
 
 def test_a_lost_reply_with_no_way_to_look_is_in_doubt_and_not_sent_again(api, one):
-    api.on("POST", HANG_UP, after_doing_it=True)
+    api.inject("drop", "^POST", times=None)
     with pytest.raises(OperationError, match=r"In doubt(?s:.*)/things, with name = a"):
         one.make(thing(search=None))
     assert len(api.sent("POST")) == 1
 
 
 def test_a_mark_tells_a_stranger_who_was_faster(api, one):
-    api.on("POST", lambda usual: (api.things.clear(), api.add(name="a", theirs=True), HANG_UP)[-1])
+    def be_faster_and_hang_up(carry_out):
+        api.add(name="a", theirs=True)
+
+    api.inject(be_faster_and_hang_up, "^POST")
     with pytest.raises(OperationError, match="already exists"):
         one.make(thing(mark_field="mark"))
     assert api.held() == [{"name": "a", "theirs": True}]
@@ -180,7 +183,7 @@ def test_a_mark_survives_a_put_and_is_not_drift(api, one):
 
 def test_a_secret_shown_once_is_made_again_when_lost_and_then_kept(api, one):
     api.shown_once = True
-    api.on("POST", HANG_UP, times=1, after_doing_it=True)
+    api.inject("drop", "^POST")
     assert one.make(thing(shown_once={"key": "key"})).secrets == {"key": "shown-once-2"}
     one.refresh()
     assert one.make(thing(data={"size": 1}, shown_once={"key": "key"})).secrets == {"key": "shown-once-2"}
@@ -195,7 +198,7 @@ def test_secret_data_is_sent_and_hidden_from_errors(api, one):
     assert api.things["1"]["config"] == {"url": "u", "secret": "<hush-hush>"}
     api.things["1"]["config"]["secret"] = "********"
     assert not one.drifts(step)
-    api.on("DELETE", Reply(400, rb'{"error": "bad \u003chush-hush\u003e"}'))
+    api.inject(Reply(400, rb'{"error": "bad \u003chush-hush\u003e"}'), "^DELETE", times=None)
     with pytest.raises(OperationError, match=r"bad \[secret\]") as raised:
         one.destroy()
     assert "hush" not in str(raised.value)
@@ -302,11 +305,11 @@ def test_an_object_renamed_by_hand_is_renamed_back_and_a_deleted_one_is_made_aga
 
 
 @pytest.mark.parametrize(
-    "reply", [Reply(401), Reply(403), Reply(500), HANG_UP, Reply(200, b"<html>"), Reply(200, b'{"cut'), Reply(200, [1])]
+    "reply", [Reply(401), Reply(403), Reply(500), "drop", Reply(200, b"<html>"), Reply(200, b'{"cut'), Reply(200, [1])]
 )
 def test_an_error_is_never_absence(api, one, reply):
     one.make(thing())
-    api.on("GET", reply)
+    api.inject(reply, "^GET", times=None)
     with pytest.raises(OperationError):
         one.refresh()
     assert one.exists
@@ -317,26 +320,26 @@ def test_an_error_is_never_absence(api, one, reply):
     "page", [Reply(200, b"\n<!DOCTYPE html><p>Sign in"), Reply(200, b"<p>Sign in", {"Content-Type": "text/html"})]
 )
 def test_a_200_that_holds_html_is_a_clear_error(api, one, method, page):
-    api.on(method, page)
+    api.inject(page, f"^{method}", times=None)
     with pytest.raises(OperationError, match=f"{method} .* answered 200 with an HTML page"):
         (one.make(thing()), one.destroy())
     assert len(api.sent(method)) == 1
 
 
 def test_json_behind_an_anti_xssi_prefix(api, one):
-    api.on("POST", Reply(201, b')]}\'\n{"id": 7}', {"Content-Type": "text/html"}))
+    api.inject(Reply(201, b')]}\'\n{"id": 7}', {"Content-Type": "text/html"}), "^POST", times=None)
     assert one.make(thing()).id == 7
 
 
 def test_an_oversized_reply_is_refused(api, one):
-    api.on("GET", Reply(200, b" " * (64 * 2**20 + 1)))
+    api.inject(Reply(200, b" " * (64 * 2**20 + 1)), "^GET", times=None)
     with pytest.raises(OperationError, match="limit of 64 MiB"):
         one.make(thing())
 
 
 @pytest.mark.parametrize(("status", "options"), [(429, {}), (423, {"busy_statuses": [423]})])
 def test_a_busy_server_is_given_the_time_that_it_asks_for(api, one, status, options):
-    api.on("POST", Reply(status, None, {"Retry-After": "40"}), times=1)
+    api.inject(Reply(status, None, {"Retry-After": "40"}), "^POST")
     one.make(thing(search=None, **options))
     assert one.waited == pytest.approx(40, abs=1)
     assert api.held() == [{"name": "a"}]
@@ -344,7 +347,7 @@ def test_a_busy_server_is_given_the_time_that_it_asks_for(api, one, status, opti
 
 @pytest.mark.parametrize("status", [422, 501])
 def test_a_refusal_is_quoted_and_not_retried(api, one, status):
-    api.on("POST", Reply(status, {"error": "too grand"}))
+    api.inject(Reply(status, {"error": "too grand"}), "^POST", times=None)
     with pytest.raises(OperationError, match=f"answered {status}: .*too grand"):
         one.make(thing())
     assert len(api.sent("POST")) == 1
@@ -352,7 +355,7 @@ def test_a_refusal_is_quoted_and_not_retried(api, one, status):
 
 def test_it_waits_until_ready_and_rolls_back_what_fails(api, one):
     states = [Reply(404), Reply(200, {}), Reply(200, {"ips": ["x"]}), Reply(200, {"state": "failed"})]
-    api.on("GET", lambda usual: states.pop(0))
+    api.inject(lambda carry_out: states.pop(0), "^GET", times=None)
     options = {"search": None, "ready_when": "length(ips) > `0`", "failed_when": "state == 'failed'"}
     one.make(thing(**options))
     assert len(states) == 1
@@ -363,8 +366,8 @@ def test_it_waits_until_ready_and_rolls_back_what_fails(api, one):
 
 def test_a_delete_that_is_only_accepted_is_waited_for(api, one):
     one.make(thing())
-    api.on("DELETE", Reply(202), after_doing_it=True)
-    api.on("GET", Reply(200, {"state": "deleting"}), times=3)
+    api.inject(applied(Reply(202)), "^DELETE", times=None)
+    api.inject(Reply(200, {"state": "deleting"}), "^GET", times=3)
     one.destroy()
     assert [request.method for request in api.requests[2:]] == ["DELETE", "GET", "GET", "GET", "GET"]
 
@@ -379,7 +382,7 @@ def test_a_404_from_a_wrong_delete_path_is_not_success(one, also_read):
 
 def test_an_api_can_say_gone_with_another_status(api, one):
     one.make(thing(gone_statuses=[400]))
-    api.on("GET", Reply(400))
+    api.inject(Reply(400), "^GET", times=None)
     one.refresh()
     assert not one.exists
 

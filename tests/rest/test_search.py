@@ -3,9 +3,9 @@
 import pytest
 
 from pulumi_saga.testing import Harness, OperationError
+from pulumi_saga.testing._loopback import Reply
 from pulumi_saga_rest import RestSearch
 from rest_composites import Objects, thing
-from rest_server import Reply
 
 SEARCHES = {
     "link": RestSearch(),
@@ -65,14 +65,14 @@ def test_a_list_that_cannot_be_read_to_its_end_is_not_absence(api, one, search, 
 
 
 def test_empty_pages_that_lead_in_a_circle_end(api, one):
-    api.on("GET", Reply(200, [], {"Link": '<?again>; rel="next"'}))
+    api.inject(Reply(200, [], {"Link": '<?again>; rel="next"'}), "^GET", times=None)
     with pytest.raises(OperationError, match="same page twice"):
         one.make(thing())
     assert len(api.requests) < 5
 
 
 def test_a_next_link_to_another_origin_is_not_followed(api, one, elsewhere):
-    api.on("GET", Reply(200, [], {"Link": f'<{elsewhere.url}/things>; rel="next"'}))
+    api.inject(Reply(200, [], {"Link": f'<{elsewhere.url}/things>; rel="next"'}), "^GET", times=None)
     with pytest.raises(OperationError, match="credentials are only for"):
         one.make(thing())
     assert (elsewhere.requests, api.sent("POST")) == ([], [])

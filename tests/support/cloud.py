@@ -1,12 +1,12 @@
 """A stand-in for the part of Pulumi Cloud that `explain` reads, for the real `pulumi api` to talk to."""
 
-import json
 import re
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qsl, urlsplit
+from http import HTTPStatus
+
+from pulumi_saga.testing._loopback import Reply, Server
 
 TOKEN = "pul-dummy"
+JSON = {"Content-Type": "application/json"}
 STACK = "/api/stacks/{orgName}/{projectName}/{stackName}"
 # The CLI sends no request that the service's OpenAPI document does not list.
 OPERATIONS = {
@@ -22,23 +22,16 @@ OPERATIONS = {
 }
 
 
-class CloudStandIn:
+class CloudStandIn(Server):
     """One stack, `acme/project/dev`, seen by the user `dev`."""
 
     def __init__(self):
+        super().__init__()
         self.updates, self.previews, self.pages = [], [], {}
         self.deployment = {}
         self.refuse = {}  # a pattern of the path and query, to the status it gets
         self.requests = []
         self._clock = 1_800_000_000
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._server.cloud = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
-
-    def close(self):
-        self._server.shutdown()
-        self._server.server_close()
 
     def record(self, user, result, *pages, kind="update"):
         """Adds an operation with these pages of events, and returns its id."""
@@ -52,7 +45,19 @@ class CloudStandIn:
         self.pages[id] = [[_as_stored(event) for event in page] for page in pages] or [[]]
         return id
 
-    def answer(self, path, query):
+    def answer(self, request):
+        self.requests.append((request.method, request.target))
+        if request.method != "GET":
+            return _error(405)
+        if request.headers["Authorization"] != f"token {TOKEN}" and "openapi" not in request.path:
+            return _error(401)
+        for pattern, status in self.refuse.items():
+            if re.search(pattern, request.target):
+                return _error(status)
+        body = self._body(request.path, request.query)
+        return _error(404) if body is None else Reply(200, body, JSON)
+
+    def _body(self, path, query):
         match path.strip("/").split("/"):
             case ["api", "openapi", "pulumi-spec.json"]:
                 return _spec()
@@ -95,28 +100,8 @@ class CloudStandIn:
         }
 
 
-class _Handler(BaseHTTPRequestHandler):
-    def do_GET(self):
-        cloud, url = self.server.cloud, urlsplit(self.path)
-        cloud.requests.append((self.command, self.path))
-        status = next((status for pattern, status in cloud.refuse.items() if re.search(pattern, self.path)), None)
-        if self.command != "GET":
-            status = 405
-        elif self.headers["Authorization"] != f"token {TOKEN}" and "openapi" not in url.path:
-            status = 401
-        body = None if status else cloud.answer(url.path, dict(parse_qsl(url.query)))
-        status = status or (404 if body is None else 200)
-        data = json.dumps({"code": status, "message": self.responses[status][0]} if body is None else body).encode()
-        self.send_response(status)
-        self.send_header("Content-Type", "application/json")
-        self.send_header("Content-Length", str(len(data)))
-        self.end_headers()
-        self.wfile.write(data)
-
-    do_POST = do_PUT = do_PATCH = do_DELETE = do_GET
-
-    def log_message(self, *args):
-        pass
+def _error(status):
+    return Reply(status, {"code": status, "message": HTTPStatus(status).phrase}, JSON)
 
 
 def _as_stored(event):

@@ -7,26 +7,30 @@ import re
 import secrets
 import threading
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from urllib.parse import parse_qs, unquote, urlsplit
+from urllib.parse import unquote
 
 from nacl.exceptions import CryptoError
 from nacl.public import PrivateKey, SealedBox
 
-from pulumi_saga_fastly.testing._http import Server
+from pulumi_saga.testing._loopback import Reply, Server
 
 EVENTS = {"*", "create", "delete", "issues", "pull_request", "push", "release", "workflow_run"}
 
 
-class Reply(Exception):
-    def __init__(self, status, body=None, headers=None):
-        self.status, self.headers = status, headers or {}
-        self.body = {"message": body} if isinstance(body, str) else body
+def error_reply(status, message="Injected", headers=None):
+    """An error in GitHub's shape."""
+    return Reply(status, {"message": message}, headers or {})
+
+
+class Refusal(Exception):
+    def __init__(self, status, message, **more):
+        self.reply = Reply(status, {"message": message, **more})
 
 
 def invalid(message):
-    return Reply(422, {"message": "Validation Failed", "errors": [{"code": "custom", "message": message}]})
+    return Refusal(422, "Validation Failed", errors=[{"code": "custom", "message": message}])
 
 
 @dataclass
@@ -49,28 +53,16 @@ class Repository(Scope):
     """The token's: write, read or none. What it may not do is a 404."""
 
 
-@dataclass
-class Trap:
-    method: str
-    path: str
-    reply: Reply | None
-    lands: bool
-    times: int
-    skip: int
+class GitHubSimulator(Server):
+    """Calls are known by their path without `/api/v3`, in `requests` and to `inject`."""
 
-
-class GitHubSimulator:
     def __init__(self):
+        super().__init__()
         self._lock = threading.RLock()
-        self._server = Server(self._respond)
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
         self.token = f"dummy-{secrets.token_hex(8)}"
         self.config = {"github:baseUrl": self.url, "github:token": self.token}
         self.after_write = lambda: None
         self.reset()
-
-    def close(self):
-        self._server.close()
 
     def reset(self):
         self.repositories = {
@@ -84,7 +76,7 @@ class GitHubSimulator:
         """The seconds between two writes. Times are whole seconds, so with 0 no write changes them."""
         self._now = 1_700_000_000
         self._ids = itertools.count(100)
-        self._traps = []
+        self.heal()
 
     def __getitem__(self, name):
         return self.repositories[name]
@@ -92,13 +84,6 @@ class GitHubSimulator:
     @property
     def writes(self):
         return [request for request in self.requests if not request.startswith("GET")]
-
-    def fail(self, method, path, status, body="Injected", *, headers=None, lands=False, times=1, skip=0):
-        """Answer requests whose path matches with this status or, for `None`, hang up. `lands` acts on them first."""
-        self._traps.append(Trap(method, path, status and Reply(status, body, headers), lands, times, skip))
-
-    def heal(self):
-        self._traps.clear()
 
     def set_secret(self, scope, name, value):
         scope.secrets[name], scope.written[name] = value, self.stamp()
@@ -119,48 +104,37 @@ class GitHubSimulator:
         self._now += self.tick
         return f"{datetime.fromtimestamp(self._now, UTC):%FT%TZ}"
 
-    def _respond(self, method, target, headers, content):
-        url = urlsplit(target)
-        path = url.path.removeprefix("/api/v3")
+    def respond(self, request):
+        if not request.path.startswith("/api/v3/"):
+            return Reply(404, b"<html>Not Found</html>")
+        request = replace(request, target=request.target.removeprefix("/api/v3"))
+        self.requests.append(f"{request.method} {request.path}")
+        reply = super().respond(request)
+        if reply is None:
+            return None
+        limits = {"x-ratelimit-remaining": self.remaining, "x-ratelimit-reset": self.resets_at}
+        return replace(reply, headers=limits | reply.headers)
+
+    def answer(self, request):
         with self._lock:
-            self.requests.append(f"{method} {path}")
-            trap = self._sprung(method, path)
-            if not trap or trap.lands:
-                try:
-                    self._admit(url.path, headers)
-                    query = {name: values[0] for name, values in parse_qs(url.query).items()}
-                    reply = self._route(method, path, query, json.loads(content or "{}"))
-                except Reply as refusal:
-                    reply = refusal
-                if method != "GET":
-                    self.after_write()
-            if trap and (reply := trap.reply) is None:
-                return None
-            limits = {"x-ratelimit-remaining": self.remaining, "x-ratelimit-reset": self.resets_at}
-            body = reply.body if isinstance(reply.body, bytes) else json.dumps(reply.body).encode()
-            return reply.status, {**limits, **reply.headers}, b"" if reply.status == 204 else body
+            try:
+                self._admit(request.headers)
+                reply = self._route(request.method, request.path, request.query, json.loads(request.body or "{}"))
+            except Refusal as refusal:
+                reply = refusal.reply
+            if request.method != "GET":
+                self.after_write()
+            return reply
 
-    def _sprung(self, method, path):
-        for trap in self._traps:
-            if trap.times and trap.method == method and re.search(trap.path, path):
-                if trap.skip:
-                    trap.skip -= 1
-                else:
-                    trap.times -= 1
-                    return trap
-        return None
-
-    def _admit(self, path, headers):
-        if not path.startswith("/api/v3/"):
-            raise Reply(404, b"<html>Not Found</html>")
+    def _admit(self, headers):
         if not headers["User-Agent"]:
-            raise Reply(403, "Request forbidden by administrative rules. Please make sure it has a User-Agent header")
+            raise Refusal(403, "Request forbidden by administrative rules. Please make sure it has a User-Agent header")
         if headers["X-GitHub-Api-Version"] not in (None, "2022-11-28"):
-            raise Reply(400, "Unsupported 'X-GitHub-Api-Version'")
+            raise Refusal(400, "Unsupported 'X-GitHub-Api-Version'")
         if headers["Authorization"] != f"Bearer {self.token}":
-            raise Reply(401, "Bad credentials")
+            raise Refusal(401, "Bad credentials")
         if not self.remaining:
-            raise Reply(403, "API rate limit exceeded for user ID 1.")
+            raise Refusal(403, "API rate limit exceeded for user ID 1.")
         self.remaining -= 1
 
     def _route(self, method, path, query, body):
@@ -174,10 +148,11 @@ class GitHubSimulator:
         _, root, owner, name, *rest = [unquote(part) for part in path.split("/")]
         if new := self.moved.get(f"{owner}/{name}".lower()):
             location = f"{self.url}/api/v3/repos/{new}/{path.split('/', 4)[4]}"
-            return Reply(301 if method == "GET" else 307, "Moved Permanently", {"Location": location})
+            return error_reply(301 if method == "GET" else 307, "Moved Permanently", {"Location": location})
         repository = self.repositories.get(f"{owner}/{name}".lower())
-        if root != "repos" or not repository or repository.access not in ("write", "read" * (method == "GET")):
-            raise Reply(404, "Not Found")
+        enough_access = ("write", "read") if method == "GET" else ("write",)
+        if root != "repos" or not repository or repository.access not in enough_access:
+            raise Refusal(404, "Not Found")
         scope = repository
         if rest[0] == "environments" and len(rest) > 2:
             scope, rest = self._one(repository.environments, rest[1].lower()), ["actions", *rest[2:]]
@@ -200,7 +175,7 @@ class GitHubSimulator:
                 return Reply(200, {"name": name.upper(), "value": self._one(scope.variables, name.upper())})
             case "POST", "actions", "variables":
                 if body["name"].upper() in scope.variables:
-                    raise Reply(409, "Already exists - Variable already exists")
+                    raise Refusal(409, "Already exists - Variable already exists")
                 self._set_variable(scope, body["name"].upper(), body["value"])
                 return Reply(201, {})
             case "PATCH", "actions", "variables", name:
@@ -227,11 +202,11 @@ class GitHubSimulator:
                 return self._post_key(repository, body)
             case "DELETE", ("hooks" | "keys") as kind, id:
                 return self._delete(getattr(repository, kind), int(id))
-        raise Reply(404, "Not Found")
+        raise Refusal(404, "Not Found")
 
     def _one(self, items, key):
         if key not in items:
-            raise Reply(404, "Not Found")
+            raise Refusal(404, "Not Found")
         return items[key]
 
     def _delete(self, items, key):
@@ -241,28 +216,28 @@ class GitHubSimulator:
 
     def _check_entry(self, name, value):
         if not re.fullmatch(r"(?!GITHUB_)[A-Z_][A-Z0-9_]*", name):
-            raise Reply(422, "Names can only contain alphanumeric characters or underscores.")
+            raise Refusal(422, "Names can only contain alphanumeric characters or underscores.")
         if len(value.encode()) > 48 * 1024:
-            raise Reply(422, "Value is too large.")
+            raise Refusal(422, "Value is too large.")
 
     def _put_secret(self, scope, name, body):
         if body.get("key_id") != scope.key_id:
-            raise Reply(422, "Bad request - validation failed due to an improperly encrypted secret")
+            raise Refusal(422, "Bad request - validation failed due to an improperly encrypted secret")
         try:
             value = SealedBox(scope.key).decrypt(base64.b64decode(body["encrypted_value"], validate=True)).decode()
         except (CryptoError, ValueError):
-            raise Reply(422, "Bad request - validation failed due to an improperly encrypted secret") from None
+            raise Refusal(422, "Bad request - validation failed due to an improperly encrypted secret") from None
         self._check_entry(name, value)
         existed = name in scope.secrets
         if not existed and len(scope.secrets) >= 100:
-            raise Reply(400, "Bad request - the limit of 100 secrets is reached")
+            raise Refusal(400, "Bad request - the limit of 100 secrets is reached")
         self.set_secret(scope, name, value)
         return Reply(204) if existed else Reply(201, {})
 
     def _set_variable(self, scope, name, value):
         self._check_entry(name, value)
         if not value:
-            raise Reply(422, "Variable value cannot be empty.")
+            raise Refusal(422, "Variable value cannot be empty.")
         scope.variables[name] = value
 
     def _check_hook(self, repository, id, config, events):

@@ -6,40 +6,56 @@
         Harness(Thing, config=moto.config)      # in process
         moto.attach(stack)                      # on the real engine
         moto.client("iam").list_users()         # look behind the composite's back
-        moto.fail("PutUserPolicy", "AccessDenied")
-        moto.drop_reply("CreateAccessKey")
+        moto.inject(aws_error("AccessDenied"), "PutUserPolicy")
+        moto.inject("drop", "CreateAccessKey")
         sweep(Thing, series, snapshot, config=moto.config, reset=moto.reset)
 
 An operation is known by its name in the API, and for S3 and Route 53 by its method and path, as in
-`PUT /bucket?notification`. Any part of that will do in `fail`, `drop_reply` and `before`.
+`PUT /bucket?notification`. That is what the pattern of `inject` is searched in.
 """
 
 import functools
 import io
 import json
 import logging
+import re
 import socket
 import threading
+from http import HTTPStatus
 from urllib.parse import parse_qs
 from xml.sax.saxutils import escape
 
 import pytest
+
+from pulumi_saga.testing._loopback import Faults, Reply
 
 ACCOUNT = "123456789012"
 REGION = "us-east-1"
 SERVICES = ("iam", "route53", "s3", "secretsmanager", "sns", "sqs", "ssm", "sts")
 
 
-class Moto:
+def aws_error(code, *, status=400, message="injected"):
+    """A reply to inject. It is sent in the protocol of the service that is called."""
+    return Reply(status, {"code": code, "message": message})
+
+
+_REFUSALS = {
+    "refuse": aws_error("ValidationError"),
+    "throttle": aws_error("Throttling", status=429),
+    "unavailable": aws_error("ServiceUnavailable", status=503),
+}
+
+
+class Moto(Faults):
     def __init__(self):
         import boto3
         from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_backend_app
         from werkzeug.serving import make_server
 
+        super().__init__()
         logging.getLogger("werkzeug").setLevel(logging.ERROR)
         self.calls = []
         """Every operation since the last reset, in order, those of `client` included."""
-        self._faults = []
         self._lock = threading.RLock()  # moto's backends are not safe to share between threads
         self._app = DomainDispatcherApplication(create_backend_app)
         # It lists a folder at each request, which is a third of the cost of a call.
@@ -71,37 +87,32 @@ class Moto:
         with self._lock:
             moto_api_backend.reset()
             self.calls.clear()
-            self._faults.clear()
-
-    def fail(self, operation, code, *, status=400, message="injected", times=1, skip=0):
-        """After `skip` calls, answer the next `times` with this error, and do not carry them out."""
-        self._faults += [(operation, None)] * skip + [(operation, (code, status, message))] * times
+            self.heal()
 
     def drop_reply(self, operation):
-        """Carry out the next call, and hang up before its reply."""
-        self._faults.append((operation, "drop"))
-
-    def before(self, operation, action, *, skip=0):
-        """Run `action` just ahead of the next call, as a stranger who is faster."""
-        self._faults += [(operation, None)] * skip + [(operation, action)]
+        self.inject("drop", re.escape(operation))
 
     def _serve(self, environ, start_response):
         body = environ["wsgi.input"].read(int(environ.get("CONTENT_LENGTH") or 0))
         environ["wsgi.input"] = io.BytesIO(body)
         operation = _operation(environ, body)
-        with self._lock:
-            self.calls.append(operation)
-            index = next((n for n, (name, _) in enumerate(self._faults) if name in operation), None)
-            fault = None if index is None else self._faults.pop(index)[1]
-        if callable(fault):
-            fault()
-        elif isinstance(fault, tuple):
-            return _error(environ, start_response, *fault)
-        with self._lock:
-            reply = list(self._app(environ, start_response))
-        if fault == "drop":
+        self.calls.append(operation)
+        reply = self.serve(operation, carry_out=lambda: self._carry_out(environ), turn_down=_REFUSALS.get)
+        if reply is None:
             environ["werkzeug.socket"].shutdown(socket.SHUT_RDWR)
-        return reply
+            reply = Reply(500)  # WSGI wants one, though it goes nowhere
+        elif isinstance(reply.body, dict):
+            reply = Reply(reply.status, _error_text(environ, **reply.body).encode())
+        headers = {"Content-Length": str(len(reply.content)), **reply.headers}
+        start_response(f"{reply.status} {HTTPStatus(reply.status).phrase}", list(headers.items()))
+        return [reply.content]
+
+    def _carry_out(self, environ):
+        from werkzeug.test import run_wsgi_app
+
+        with self._lock:
+            chunks, status, headers = run_wsgi_app(self._app, environ, buffered=True)
+        return Reply(int(status.split()[0]), b"".join(chunks), dict(headers))
 
 
 def _act_in(account, request):
@@ -116,14 +127,13 @@ def _operation(environ, body):
     return f"{environ['REQUEST_METHOD']} {environ['RAW_URI']}"
 
 
-def _error(environ, start_response, code, status, message):
-    text = f"<Error><Code>{code}</Code><Message>{escape(message)}</Message></Error>"
+def _error_text(environ, code, message):
     if "HTTP_X_AMZ_TARGET" in environ:
-        text = json.dumps({"__type": code, "message": message})
-    elif "/s3/" not in environ.get("HTTP_AUTHORIZATION", ""):
-        text = f"<ErrorResponse>{text}</ErrorResponse>"
-    start_response(f"{status} Injected", [("Content-Length", str(len(text.encode())))])
-    return [text.encode()]
+        return json.dumps({"__type": code, "message": message})
+    error = f"<Error><Code>{code}</Code><Message>{escape(message)}</Message></Error>"
+    if "/s3/" in environ.get("HTTP_AUTHORIZATION", ""):
+        return error
+    return f"<ErrorResponse>{error}</ErrorResponse>"
 
 
 _server = functools.cache(Moto)

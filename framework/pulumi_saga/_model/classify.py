@@ -8,7 +8,7 @@ from pulumi_saga._errors import RefusedError, TransientError, UncertainError
 
 Kind: TypeAlias = TransientError | UncertainError | RefusedError
 
-# The request never left.
+# The request never left. httpcore raises ProxyError only while it sets up a tunnel, before the request itself.
 _UNSENT = {
     "builtins.ConnectionRefusedError",
     "socket.gaierror",
@@ -38,6 +38,7 @@ _UNANSWERED = {
     "builtins.ConnectionError",
     "builtins.TimeoutError",
     "http.HTTPException",
+    "httpx.DecodingError",
     "httpx.TransportError",
     "requests.ChunkedEncodingError",
     "requests.ConnectionError",
@@ -67,28 +68,64 @@ _AWS_BUSY = {
 
 
 def classify(error: Any) -> Kind | None:
+    """The kind of failure if the call was a change, or `None` for an error that says nothing about the call."""
     if isinstance(error, Kind):
         return error
-    names = {f"{cls.__module__.partition('.')[0]}.{cls.__name__}" for cls in type(error).__mro__}
+    names = _class_names(error)
     if "botocore.ClientError" in names:
         return _by_aws_reply(error.response)
     if names & {"httpx.HTTPStatusError", "requests.HTTPError"} and error.response is not None:
-        return _by_status(error.response.status_code, error.response.headers)
+        return by_status(error.response.status_code, error.response.headers)
     if "urllib.HTTPError" in names:
-        return _by_status(error.code, error.headers or {})
+        return by_status(error.code, error.headers or {})
     if "urllib.URLError" in names:
         return classify(error.reason)
-    if (
-        "requests.ConnectionError" in names
-        and error.args
-        and (kind := classify(getattr(error.args[0], "reason", None)))
-    ):
-        return kind
-    if names & _REFUSED:
+    if "requests.ConnectionError" in names and error.args:
+        # requests wraps urllib3's error, whose reason tells whether the request left.
+        kind = classify(getattr(error.args[0], "reason", None))
+        if kind is not None:
+            return kind
+    if names & _REFUSED or is_untrusted_certificate(error):
         return RefusedError()
     if names & _UNSENT:
         return TransientError()
-    return UncertainError() if names & _UNANSWERED else None
+    if names & _UNANSWERED:
+        return UncertainError()
+    return None
+
+
+def by_status(status: int, headers: Any) -> Kind | None:
+    if status == 429:
+        return TransientError(retry_after=retry_after(headers))
+    if status == 501:
+        return RefusedError()  # the server lacks the method, so it did nothing
+    if status == 408 or status >= 500:
+        return UncertainError()
+    if status >= 400:
+        return RefusedError()
+    return None
+
+
+def is_untrusted_certificate(error: BaseException) -> bool:
+    """httpx reports one as a failure to connect, and keeps only the text of OpenSSL's error."""
+    return "httpx.ConnectError" in _class_names(error) and "CERTIFICATE_VERIFY_FAILED" in str(error)
+
+
+def retry_after(headers: Any) -> float | None:
+    """The seconds that `Retry-After` asks for, as a number or as a date."""
+    text = headers.get("Retry-After") or ""
+    if text.strip().isdecimal():
+        return float(text)
+    try:
+        moment = parsedate_to_datetime(text)
+    except ValueError:
+        return None
+    return max(0.0, moment.timestamp() - time.time())
+
+
+def _class_names(error: object) -> set[str]:
+    """Its class and every base, each as `package.Class`."""
+    return {f"{cls.__module__.partition('.')[0]}.{cls.__name__}" for cls in type(error).__mro__}
 
 
 def _by_aws_reply(reply: dict[str, Any]) -> Kind | None:
@@ -97,21 +134,4 @@ def _by_aws_reply(reply: dict[str, Any]) -> Kind | None:
         return TransientError()
     if codes & {"RequestTimeout", "RequestTimeoutException"}:
         return UncertainError()
-    return _by_status(reply.get("ResponseMetadata", {}).get("HTTPStatusCode", 400), {})
-
-
-def _by_status(status: int, headers: Any) -> Kind | None:
-    if status == 429:
-        return TransientError(retry_after=_seconds(headers.get("Retry-After")))
-    if status == 408 or status >= 500:
-        return UncertainError()
-    return RefusedError() if status >= 400 else None
-
-
-def _seconds(retry_after: str | None) -> float | None:
-    if retry_after and retry_after.strip().isdecimal():
-        return float(retry_after)
-    try:
-        return max(0.0, parsedate_to_datetime(retry_after or "").timestamp() - time.time())
-    except ValueError:
-        return None
+    return by_status(reply.get("ResponseMetadata", {}).get("HTTPStatusCode", 400), {})

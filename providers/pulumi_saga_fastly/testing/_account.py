@@ -65,7 +65,9 @@ class Account:
                 self.services[service.id] = service
                 return self._on_service(service, "GET", [], {})
             case "GET", ["service"]:
-                found = self.visible(token)[:: -1 if sent.get("direction") == "descend" else 1]
+                found = self.visible(token)
+                if sent.get("direction") == "descend":
+                    found.reverse()
                 size, page = int(sent.get("per_page", 20)), int(sent.get("page", 1))
                 return [
                     service.show() | {"paused": False, "version": (service.active or service.versions[-1]).number}
@@ -95,10 +97,11 @@ class Account:
         """What a visitor to a domain gets."""
         linked = {entry["service_id"] for entry in self.domains.values() if entry["fqdn"] == domain}
         for service in self.services.values():
-            if (version := service.active) and (service.id in linked or domain in version.children["domain"]):
-                snippets = version.children["snippet"].values()
-                forced = (forced_status(service.vcl(snippet)) for snippet in snippets if snippet["type"] == "recv")
-                return next(filter(None, forced), 200), f"{service.name}, version {version.number}"
+            version = service.active
+            if version is None:
+                continue
+            if service.id in linked or domain in version.children["domain"]:
+                return _status_served(service, version), f"{service.name}, version {version.number}"
         return 500, f"Fastly error: unknown domain {domain}"
 
     def _service(self, token: Token, method: str, service_id: str) -> Service:
@@ -197,7 +200,9 @@ class Account:
                 if method != "POST" and not version.http3:
                     raise not_found(f"Couldn't find Http3 '{{ service => {service.id} }}'")
                 version.http3 = method != "DELETE"
-                return version.address | version.times | {"feature_revision": 1} if version.http3 else _OK
+                if not version.http3:
+                    return _OK
+                return version.address | version.times | {"feature_revision": 1}
             case _, ["logging", "s3", *rest]:
                 return self._on_children(service, version, "logging/s3", method, rest, sent)
             case _, [kind, *rest] if kind in KINDS and "/" not in kind:
@@ -212,14 +217,16 @@ class Account:
         clone.hidden_for = self.quirks.clone_lag
         for name, snippet in source.children["snippet"].items():
             if snippet["dynamic"] and not self.quirks.clones_keep_snippet_ids:
-                copy = clone.children["snippet"][name] = snippet | {"id": new_id()}
+                copy = snippet | {"id": new_id()}
+                clone.children["snippet"][name] = copy
                 service.dynamic_content[copy["id"]] = service.vcl(snippet)
         return clone
 
     def _activate(self, service: Service, version: Version) -> None:
         if version.active and self.quirks.repeats_refused:
             raise bad_request(f"Version '{version.number}' is already active")
-        if self.quirks.activation_validates and (problem := service.problem(version)):
+        problem = service.problem(version)
+        if problem and self.quirks.activation_validates:
             raise bad_request(problem)
         for domain in version.children["domain"]:
             self._claim(service, domain)
@@ -229,8 +236,10 @@ class Account:
 
     def _claim(self, service: Service, domain: str) -> None:
         for other in self.services.values():
+            if other is service or other.deleted:
+                continue
             claiming = (version for version in other.versions if version.active or self.quirks.drafts_claim_domains)
-            if other is not service and not other.deleted and any(domain in v.children["domain"] for v in claiming):
+            if any(domain in version.children["domain"] for version in claiming):
                 owner = f"service '{other.name}'" if other.customer_id == service.customer_id else "another customer"
                 raise bad_request(f"Domain '{domain}' is already taken by {owner}")
 
@@ -267,9 +276,10 @@ class Account:
                 raise bad_request("The classic domains APIs are deprecated")
             self._claim(service, name)
         if kind == "snippet":
-            child["id"], child["dynamic"] = (
-                (current["id"], current["dynamic"]) if current else (new_id(), child["dynamic"])
-            )
+            if current:
+                child["id"], child["dynamic"] = current["id"], current["dynamic"]
+            else:
+                child["id"] = new_id()
             if child["dynamic"]:
                 service.dynamic_content.setdefault(child["id"], child["content"])
                 child["content"] = None
@@ -284,13 +294,7 @@ class Account:
             self._service(token, method, sent["service_id"])
         match method, path:
             case "GET", []:
-                found = [
-                    _show_domain(entry)
-                    for entry in own.values()
-                    if sent.get("fqdn", "") in entry["fqdn"]
-                    and (sent.get("fqdn_match") != "exact" or sent.get("fqdn") == entry["fqdn"])
-                    and sent.get("service_id") in (None, entry["service_id"])
-                ]
+                found = [_show_domain(entry) for entry in own.values() if _passes_filters(entry, sent)]
                 start, limit = int(sent.get("cursor") or 0), min(int(sent.get("limit", 20)), 100)
                 more = {"next_cursor": str(start + limit)} if start + limit < len(found) else {}
                 return {"data": found[start : start + limit], "meta": {"total": len(found), "limit": limit, **more}}
@@ -311,6 +315,24 @@ class Account:
                 del self.domains[key]
                 return None
         raise _domain_error(404, "Not found", "The domain does not exist")
+
+
+def _status_served(service: Service, version: Version) -> int:
+    for snippet in version.children["snippet"].values():
+        if snippet["type"] != "recv":
+            continue
+        status = forced_status(service.vcl(snippet))
+        if status:
+            return status
+    return 200
+
+
+def _passes_filters(domain: Json, query: Json) -> bool:
+    if query.get("service_id") not in (None, domain["service_id"]):
+        return False
+    if query.get("fqdn_match") == "exact":
+        return bool(query.get("fqdn") == domain["fqdn"])
+    return query.get("fqdn", "") in domain["fqdn"]
 
 
 def _show_domain(entry: Json) -> Json:

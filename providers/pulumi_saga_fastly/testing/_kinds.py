@@ -15,7 +15,7 @@ class Kind:
     nullable: str = ""  # null until set, and again once set to ""
     nullable_numbers: str = ""
     choices: dict[str, str] = field(default_factory=dict)
-    stringly: bool = False  # replies give numbers as strings
+    numbers_as_text: bool = False  # in replies
 
     def blank(self) -> Json:
         return dict.fromkeys(f"{self.required} {self.nullable} {self.nullable_numbers}".split()) | self.defaults
@@ -41,12 +41,13 @@ class Kind:
                 return [": ".join(part.strip() for part in header.split(":", 1)) for header in reversed(headers)]
             if value in ("", None) and default is None:
                 return None
-            return int(value) if isinstance(default, int) or name in self.nullable_numbers.split() else value
+            is_number = isinstance(default, int) or name in self.nullable_numbers.split()
+            return int(value) if is_number else value
         except (KeyError, ValueError):
             raise bad_request(f"Invalid value '{value}' for {name}") from None
 
     def show(self, fields: Json) -> Json:
-        if not self.stringly:
+        if not self.numbers_as_text:
             return fields
         return {
             name: str(int(value)) if isinstance(value, int) and name != "file_max_bytes" else value
@@ -100,14 +101,14 @@ KINDS = {
         "name type",
         {"dynamic": False, "priority": 100, "content": ""},
         choices={"type": "init recv hash hit miss pass fetch error deliver log none"},
-        stringly=True,
+        numbers_as_text=True,
     ),
     "condition": Kind(
         "Condition",
         "name statement type",
         {"comment": "", "priority": 100},
         choices={"type": "REQUEST RESPONSE CACHE PREFETCH"},
-        stringly=True,
+        numbers_as_text=True,
     ),
     "header": Kind(
         "Header",
@@ -115,7 +116,7 @@ KINDS = {
         {"ignore_if_set": False, "priority": 100, "regex": "", "substitution": ""},
         nullable="src request_condition cache_condition response_condition",
         choices={"action": "set append delete regex regex_repeat", "type": "request fetch cache response"},
-        stringly=True,
+        numbers_as_text=True,
     ),
     "healthcheck": Kind(
         "Healthcheck",
@@ -142,7 +143,7 @@ KINDS = {
         nullable="access_key secret_key iam_role path placement compression_codec acl redundancy public_key "
         "server_side_encryption server_side_encryption_kms_key_id",
         choices={"compression_codec": "zstd snappy gzip", "message_type": "classic loggly logplex blank"},
-        stringly=True,
+        numbers_as_text=True,
     ),
 }
 

@@ -103,7 +103,8 @@ class Service:
 
     def serving(self) -> Json | None:
         """The configuration of the active version, with nothing that Fastly generates."""
-        if not (version := self.active):
+        version = self.active
+        if version is None:
             return None
         held: Json = {"comment": version.comment, "settings": dict(version.settings), "http3": version.http3}
         for kind, children in version.children.items():

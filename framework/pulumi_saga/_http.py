@@ -1,7 +1,8 @@
 """How the shipped providers send an HTTP request, and which kind of failure each outcome is.
 
-The kinds are those of `classify`, except that a read is never uncertain. Nothing here retries: the runner does.
-httpx is optional and slow to import, so it is imported only once a request is sent.
+The kinds are those of `classify`, except that a read is never uncertain, and that a 501 and an untrusted certificate
+are refusals. Nothing here retries: the runner does.
+httpx is optional and slow to import, so it is imported only when used.
 """
 
 import contextlib
@@ -13,7 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from pulumi_saga import _causes
 from pulumi_saga._errors import RefusedError, SagaError, TransientError, UncertainError, quoting, with_cause
-from pulumi_saga._model.classify import by_status, classify, is_untrusted_certificate, retry_after
+from pulumi_saga._model.classify import by_status, classify, retry_after
 
 if TYPE_CHECKING:
     import httpx
@@ -86,6 +87,8 @@ class Reply:
         error: SagaError
         if isinstance(kind, TransientError):
             error = TransientError(message, retry_after=kind.retry_after)
+        elif self.status == 501:
+            error = refusal(message)  # the server lacks the method, so it did nothing
         elif isinstance(kind, UncertainError):
             error = _outcome_unknown(message, self.reading)
         elif self.status in (302, 303) and not self.reading:
@@ -159,7 +162,7 @@ class Quota:
 
 def _no_reply(error: Exception, *, call: str, host: str, reading: bool, wording: Wording) -> SagaError:
     words = {"call": call, "host": host, "error": str(error) or type(error).__name__}
-    if is_untrusted_certificate(error):
+    if "CERTIFICATE_VERIFY_FAILED" in str(error):  # httpx keeps only the text of OpenSSL's error
         return RefusedError(wording.untrusted_certificate.format(**words))
     kind = classify(error)
     if isinstance(kind, TransientError):

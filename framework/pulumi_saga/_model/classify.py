@@ -38,7 +38,6 @@ _UNANSWERED = {
     "builtins.ConnectionError",
     "builtins.TimeoutError",
     "http.HTTPException",
-    "httpx.DecodingError",
     "httpx.TransportError",
     "requests.ChunkedEncodingError",
     "requests.ConnectionError",
@@ -85,7 +84,7 @@ def classify(error: Any) -> Kind | None:
         kind = classify(getattr(error.args[0], "reason", None))
         if kind is not None:
             return kind
-    if names & _REFUSED or is_untrusted_certificate(error):
+    if names & _REFUSED:
         return RefusedError()
     if names & _UNSENT:
         return TransientError()
@@ -97,18 +96,11 @@ def classify(error: Any) -> Kind | None:
 def by_status(status: int, headers: Any) -> Kind | None:
     if status == 429:
         return TransientError(retry_after=retry_after(headers))
-    if status == 501:
-        return RefusedError()  # the server lacks the method, so it did nothing
     if status == 408 or status >= 500:
         return UncertainError()
     if status >= 400:
         return RefusedError()
     return None
-
-
-def is_untrusted_certificate(error: BaseException) -> bool:
-    """httpx reports one as a failure to connect, and keeps only the text of OpenSSL's error."""
-    return "httpx.ConnectError" in _class_names(error) and "CERTIFICATE_VERIFY_FAILED" in str(error)
 
 
 def retry_after(headers: Any) -> float | None:

@@ -4,7 +4,7 @@ import functools
 import os
 from pathlib import Path
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import urlsplit
 
 from pulumi_saga import RefusedError, mark_secret
@@ -12,9 +12,7 @@ from pulumi_saga._causes import MISSING_CONFIG, OTHER_ACCOUNT
 from pulumi_saga._errors import with_cause
 from pulumi_saga_aws._models import botocore_lock, loader, service_model
 from pulumi_saga_aws._roles import role_request
-
-if TYPE_CHECKING:
-    from pulumi_saga_aws._connection import Aws
+from pulumi_saga_aws._settings import AwsSettings
 
 # The names in `aws:endpoints` that are neither a service's boto3 name nor its id.
 _ALIASES = {"s3api": "s3", "cloudwatchlog": "logs", "cloudwatchevents": "events"}
@@ -28,7 +26,7 @@ class AwsClient:
     partition: str
     default_tags: dict[str, str]
 
-    def __init__(self, settings: "Aws") -> None:
+    def __init__(self, settings: AwsSettings[Any]) -> None:
         self._settings = settings
         self._clients: dict[tuple[str, str], Any] = {}
         self._endpoints: dict[str, str] = {}
@@ -149,7 +147,7 @@ class AwsClient:
         self._session = self._new_session(DeferredRefreshableCredentials(renew, "assume-role"))
 
 
-def _client_config(settings: "Aws") -> Any:
+def _client_config(settings: AwsSettings[Any]) -> Any:
     from botocore.config import Config
 
     s3 = {}
@@ -167,7 +165,7 @@ def _client_config(settings: "Aws") -> Any:
     )
 
 
-def _verify(settings: "Aws") -> str | bool | None:
+def _verify(settings: AwsSettings[Any]) -> str | bool | None:
     """boto3's `verify`. `None` leaves it to boto3's own settings."""
     if settings.insecure:
         return False
@@ -176,7 +174,7 @@ def _verify(settings: "Aws") -> str | bool | None:
     return None
 
 
-def _proxies(settings: "Aws", endpoint_url: str) -> dict[str, str] | None:
+def _proxies(settings: AwsSettings[Any], endpoint_url: str) -> dict[str, str] | None:
     """By scheme. Empty means no proxy, and `None` leaves it to the environment."""
     from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
 

@@ -1,8 +1,9 @@
 """Any JSON or form API as steps that roll back."""
 
 from pulumi_saga_rest._calls import RestCall, RestResult
-from pulumi_saga_rest._connection import Rest, RestOAuth
+from pulumi_saga_rest._connection import Rest
 from pulumi_saga_rest._object import RestObject
 from pulumi_saga_rest._search import RestSearch
+from pulumi_saga_rest._settings import RestOAuth
 
 __all__ = ["Rest", "RestCall", "RestOAuth", "RestObject", "RestResult", "RestSearch"]

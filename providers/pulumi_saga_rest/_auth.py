@@ -6,7 +6,7 @@ import re
 import threading
 import time
 from collections.abc import Generator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import quote_plus
 
 import httpx
@@ -14,14 +14,12 @@ import httpx
 from pulumi_saga import ProgramError, RefusedError, SagaError, TransientError, UncertainError, mark_secret
 from pulumi_saga._http import restating
 from pulumi_saga_rest._requests import request_json
-
-if TYPE_CHECKING:
-    from pulumi_saga_rest._connection import Rest, RestOAuth
+from pulumi_saga_rest._settings import RestOAuth, RestSettings
 
 _TOKEN = re.compile(r"[!-~]+")
 
 
-def fixed_authorization(rest: "Rest") -> str | None:
+def fixed_authorization(rest: RestSettings[httpx.Client]) -> str | None:
     """The header for a token or a password. Raises if several ways to authenticate are given."""
     uses_password = rest.username is not None or rest.password is not None
     ways = {
@@ -47,7 +45,7 @@ def fixed_authorization(rest: "Rest") -> str | None:
 
 
 class ClientCredentials(httpx.Auth):
-    def __init__(self, oauth: "RestOAuth", token_url: httpx.URL, http: httpx.Client) -> None:
+    def __init__(self, oauth: RestOAuth, token_url: httpx.URL, http: httpx.Client) -> None:
         self._oauth = oauth
         self._token_url = token_url
         self._http = http  # not the API's client, whose headers are not for this host

@@ -1,19 +1,16 @@
 """The mistakes in a `RestObject`'s fields that a preview can find."""
 
 import json
-from typing import TYPE_CHECKING
 
 from pulumi_saga import ProgramError
+from pulumi_saga_rest._definition import ObjectDefinition
 from pulumi_saga_rest._json import as_text, at, check_expression, pick
-from pulumi_saga_rest._paths import filled_path, is_segment, object_path
+from pulumi_saga_rest._paths import is_segment
 from pulumi_saga_rest._requests import check_headers, check_method
 from pulumi_saga_rest._search import check_search
 
-if TYPE_CHECKING:
-    from pulumi_saga_rest._object import RestObject
 
-
-def check_object(step: "RestObject") -> None:
+def check_object(step: ObjectDefinition) -> None:
     _check_name(step)
     _check_paths(step)
     _check_calls(step)
@@ -22,7 +19,7 @@ def check_object(step: "RestObject") -> None:
     _check_combinations(step)
 
 
-def _check_name(step: "RestObject") -> None:
+def _check_name(step: ObjectDefinition) -> None:
     if step.object_id is None and not step.match:
         raise ProgramError(
             "Say which object this is: object_id= if you choose its id, or else match= with the fields that "
@@ -34,15 +31,15 @@ def _check_name(step: "RestObject") -> None:
         raise ProgramError("{id} is the object's own id. Give that entry of params another name.")
 
 
-def _check_paths(step: "RestObject") -> None:
+def _check_paths(step: ObjectDefinition) -> None:
     """Those that are used before the server has given an id."""
     search_path = step.search.path if step.search else None
     for path in (step.path, step.on_create.path, search_path):
         if path is not None:
-            filled_path(step, path)
+            step._filled_path(path)
 
 
-def _check_calls(step: "RestObject") -> None:
+def _check_calls(step: ObjectDefinition) -> None:
     search_data = step.search.data if step.search else None
     for call in (step.on_create, step.on_read, step.on_update, step.on_delete):
         if call is None:
@@ -52,14 +49,14 @@ def _check_calls(step: "RestObject") -> None:
         check_headers(call.headers)
         if step.idempotency_header:
             check_headers({step.idempotency_header: ""})
-        object_path(step, call, "any-id")
+        step._object_path(call, "any-id")
         try:
             json.dumps([step._body, call.data, step.match, search_data])
         except TypeError as error:
             raise ProgramError(f"{error}. Give it as text.") from None
 
 
-def _check_expressions(step: "RestObject") -> None:
+def _check_expressions(step: ObjectDefinition) -> None:
     for name in ("unwrap", "id_field", "ready_when", "failed_when"):
         expression = getattr(step, name)
         if expression is not None:
@@ -68,7 +65,7 @@ def _check_expressions(step: "RestObject") -> None:
         check_expression("outputs or shown_once", expression)
 
 
-def _check_match(step: "RestObject") -> None:
+def _check_match(step: ObjectDefinition) -> None:
     if not step.search or not step.match:
         return
     check_search(step.search)
@@ -79,7 +76,7 @@ def _check_match(step: "RestObject") -> None:
             raise ProgramError(f"match and data differ in {expression}, so the object would not be found.")
 
 
-def _check_combinations(step: "RestObject") -> None:
+def _check_combinations(step: ObjectDefinition) -> None:
     if (step.ready_when or step.copy_fields) and not step.supports("read"):
         raise ProgramError("ready_when and copy_fields read the object, so they need on_read or search.")
     if step.failed_when and not step.ready_when:

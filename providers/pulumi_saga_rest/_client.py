@@ -4,20 +4,17 @@ import threading
 import time
 from collections.abc import Callable
 from http.cookiejar import CookieJar, DefaultCookiePolicy
-from typing import TYPE_CHECKING
 
 import httpx
 
 from pulumi_saga import ProgramError, RefusedError
 from pulumi_saga_rest._auth import ClientCredentials, fixed_authorization
 from pulumi_saga_rest._requests import check_headers, origin
+from pulumi_saga_rest._settings import RestSettings
 from pulumi_saga_rest._tls import tls_context
 
-if TYPE_CHECKING:
-    from pulumi_saga_rest._connection import Rest
 
-
-def open_client(rest: "Rest") -> httpx.Client:
+def open_client(rest: RestSettings[httpx.Client]) -> httpx.Client:
     url = _parse_url("url", rest.url)
     if url.query:
         raise ProgramError("url has a query. Put that in the path of each step.")
@@ -71,7 +68,7 @@ class _RateLimit:
             time.sleep(turn - now)
 
 
-def _headers(rest: "Rest") -> httpx.Headers:
+def _headers(rest: RestSettings[httpx.Client]) -> httpx.Headers:
     given = {name: value.strip() for name, value in (rest.headers | rest.secret_headers).items()}
     check_headers(given)
     headers = httpx.Headers({"Accept": "application/json", "User-Agent": "pulumi-saga"})

@@ -1,20 +1,17 @@
 """The requests that reach one `RestObject`'s object and its collection."""
 
 from collections.abc import Collection, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pulumi_saga import Context, RefusedError, SagaError, TransientError, UncertainError
 from pulumi_saga._http import restating
+from pulumi_saga_rest._calls import RestCall
 from pulumi_saga_rest._connection import Rest
+from pulumi_saga_rest._definition import ObjectDefinition
 from pulumi_saga_rest._errors import argument_needed
 from pulumi_saga_rest._json import as_text, pick
-from pulumi_saga_rest._paths import filled_path, object_path
 from pulumi_saga_rest._requests import JsonReply, request_json
 from pulumi_saga_rest._search import Listing, walk
-
-if TYPE_CHECKING:
-    from pulumi_saga_rest._calls import RestCall
-    from pulumi_saga_rest._object import RestObject
 
 _PAUSES_UNTIL_READABLE = (1, 2, 4, 8)
 _PAUSES_UNTIL_GONE = (1, 2, 4, 8, *[15] * 39)  # ten minutes
@@ -23,21 +20,21 @@ _PAUSES_UNTIL_GONE = (1, 2, 4, 8, *[15] * 39)  # ten minutes
 class Endpoints:
     """Made for one call of a hook. What lasts longer is in `ctx.cache`, under keys that start with this class."""
 
-    def __init__(self, step: "RestObject", ctx: Context) -> None:
+    def __init__(self, step: ObjectDefinition, ctx: Context) -> None:
         self._step = step
         self._ctx = ctx
 
     def create(self, body: dict[str, Any]) -> JsonReply:
         step, call = self._step, self._step.on_create
         if step._creates_with_put and step.object_id is not None:
-            path = object_path(step, call, step.object_id)
+            path = step._object_path(call, step.object_id)
         else:
-            path = filled_path(step, call.path or step.path)
+            path = step._filled_path(call.path or step.path)
         self._ctx.cache[self._tried_key] = True
         return self._write(call.method or "POST", path, body, call.headers | self._idempotency_header())
 
-    def update(self, call: "RestCall", id: str | int, body: dict[str, Any]) -> JsonReply:
-        path = object_path(self._step, call, id)
+    def update(self, call: RestCall, id: str | int, body: dict[str, Any]) -> JsonReply:
+        path = self._step._object_path(call, id)
         return self._write(call.method or "PUT", path, body, call.headers | self._idempotency_header())
 
     def delete(self, id: str | int) -> bool:
@@ -46,7 +43,7 @@ class Endpoints:
         if call is None:
             return False
         # No idempotency key: in `undo` it is that of the create, which a server would answer with the create's reply.
-        path = object_path(step, call, id)
+        path = step._object_path(call, id)
         reply = self._write(call.method or "DELETE", path, call.data, call.headers, allow=step.gone_statuses)
         if reply.status == 202 and step.supports("read"):
             self._wait_until_gone(id)
@@ -60,7 +57,7 @@ class Endpoints:
         step, call = self._step, self._step.on_read
         if call is None:
             return self._read_from_list(id, fresh=fresh)
-        path = object_path(step, call, id)
+        path = step._object_path(call, id)
         reply = self._send(call.method or "GET", path, call.data, call.headers, reading=True, allow=step.gone_statuses)
         if reply.status in step.gone_statuses:
             return None
@@ -143,8 +140,8 @@ class Endpoints:
     def _list_path(self) -> str:
         step = self._step
         if step.search and step.search.path:
-            return filled_path(step, step.search.path)
-        return filled_path(step, step.path)
+            return step._filled_path(step.search.path)
+        return step._filled_path(step.path)
 
     @property
     def _listing_key(self) -> tuple[object, ...]:

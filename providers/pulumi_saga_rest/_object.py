@@ -1,127 +1,29 @@
 """An object of any REST API, as a step."""
 
 import dataclasses
-import json
-from dataclasses import field
 from typing import Any, Self
 from urllib.parse import unquote, urlsplit
 
-from pulumi_saga import (
-    Context,
-    Found,
-    RefusedError,
-    SagaError,
-    Secret,
-    Step,
-    TransientError,
-    UncertainError,
-    mark_secret,
-)
+from pulumi_saga import Context, Found, RefusedError, SagaError, TransientError, UncertainError, mark_secret
 from pulumi_saga._causes import ARGUMENT_NEEDED, CHANGED_OUTSIDE
 from pulumi_saga._errors import with_cause
 from pulumi_saga._http import restating
 from pulumi_saga_rest._calls import RestCall, RestResult
 from pulumi_saga_rest._checks import check_object
+from pulumi_saga_rest._definition import ObjectDefinition
 from pulumi_saga_rest._drift import Comparison
 from pulumi_saga_rest._endpoints import Endpoints
 from pulumi_saga_rest._errors import argument_needed
 from pulumi_saga_rest._json import as_text, at, leaf_paths, merged, nested, nulls_for_dropped, pick, wrapper_of
-from pulumi_saga_rest._paths import filled_path, is_segment
+from pulumi_saga_rest._paths import is_segment
 from pulumi_saga_rest._requests import JsonReply
-from pulumi_saga_rest._search import RestSearch
 
 
-class RestObject(Step[RestResult]):
+class RestObject(ObjectDefinition):
     """POST to `path` makes it, and GET, PUT and DELETE on `path/{id}` read, change and remove it.
 
     It is named by `path` with either `object_id` or `match`. A change to those makes another object.
     """
-
-    identity = ("_address",)
-
-    path: str
-    """The collection, below the connection's URL. Any path may have a query, and `{name}` for a value in `params`."""
-    params: dict[str, str | int] = field(default_factory=dict)
-    object_id: str | int | None = None
-    """The id, where the caller chooses it."""
-    match: dict[str, Any] = field(default_factory=dict)
-    """Where the server chooses the id: JMESPath expressions, and the values that they have for this object alone."""
-    search: RestSearch | None = RestSearch()
-    """`None` where the objects cannot be listed. `match` is then only a label."""
-    connection: str | None = None
-    """The field of the composite's `Args` that holds the `Rest`, where there are several."""
-
-    data: dict[str, Any] = field(default_factory=dict)
-    secret_data: Secret[dict[str, Any]] = field(default_factory=dict)
-    """Merged into `data` when sent. Redacted, and never compared."""
-    form: bool = False
-
-    on_create: RestCall = RestCall()
-    on_read: RestCall | None = RestCall()
-    on_update: RestCall | None = RestCall()
-    on_delete: RestCall | None = RestCall()
-    recreate: bool = False
-    """Any change deletes the object and makes it again."""
-    copy_fields: list[str] = field(default_factory=list)
-    """Dotted paths, such as a revision, that an update takes from the live object."""
-    null_removed: bool = True
-    """An update that is not a PUT sends null for each field that has left `data`."""
-    idempotency_header: str | None = None
-    mark_field: str | None = None
-    """A dotted path in which to store a mark that tells our object from a stranger's."""
-
-    unwrap: str = "@"
-    """JMESPath: the object in a reply. Every other expression, except those of `search`, starts from it."""
-    id_field: str = "id"
-    outputs: dict[str, str] = field(default_factory=dict)
-    shown_once: dict[str, str] = field(default_factory=dict)
-    """Secrets that only the reply to the create holds."""
-    ready_when: str | None = None
-    failed_when: str | None = None
-    gone_statuses: list[int] = field(default_factory=lambda: [404, 410])
-    busy_statuses: list[int] = field(default_factory=list)
-    """Statuses that, like 429, mean that nothing happened and the request may work later."""
-
-    ignore: list[str] = field(default_factory=list)
-    """Dotted paths in `data` whose live value is not drift, or `*` for all."""
-    unordered: list[str] = field(default_factory=list)
-    """Dotted paths of lists whose order means nothing."""
-    exact: list[str] = field(default_factory=list)
-    """Dotted paths of maps in which an added key is drift."""
-
-    @property
-    def _address(self) -> str:
-        """What names the object."""
-        path = filled_path(self, self.on_create.path or self.path).rstrip("/")
-        if self.object_id is not None:
-            name = f"id {self.object_id}"
-        else:
-            name = "with " + ", ".join(f"{key} = {as_text(value)}" for key, value in sorted(self.match.items()))
-        if self._is_replaced_by_any_change:
-            name += f" and {json.dumps(self._body, sort_keys=True, default=str)}"
-        if self.connection:
-            name += f", on {self.connection}"
-        return f"{path}, {name}"
-
-    def supports(self, member: str) -> bool:
-        match member:
-            case "find":
-                return self._searches or (self.object_id is not None and self.on_read is not None)
-            case "read":
-                return self._searches or self.on_read is not None
-            case "update":
-                return self.on_update is not None or self._is_replaced_by_any_change
-            case "undo":
-                return self.on_delete is not None
-            case "wait":
-                return self.ready_when is not None
-            case "delete_first":
-                return self.recreate
-            case "idempotent":
-                resendable = self.idempotency_header or (self._creates_with_put and not self.supports("find"))
-                # With no other way to change, the runner would take `do` for the update.
-                return bool(resendable) and (self.supports("update") or self.recreate)
-        return super().supports(member)
 
     def validate(self) -> None:
         check_object(self)
@@ -204,26 +106,7 @@ class RestObject(Step[RestResult]):
         if not pick(self.ready_when or "@", live):
             raise TransientError(f"waiting until {self.ready_when}")
 
-    # What kind of object this is.
-
-    @property
-    def _searches(self) -> bool:
-        return self.search is not None and bool(self.match)
-
-    @property
-    def _creates_with_put(self) -> bool:
-        return self.on_create.method == "PUT"
-
-    @property
-    def _is_replaced_by_any_change(self) -> bool:
-        """It cannot be updated, and has no name that would keep a second one from existing beside it."""
-        return self.on_update is None and self.object_id is None and self.search is None and not self.recreate
-
     # What is sent.
-
-    @property
-    def _body(self) -> dict[str, Any]:
-        return merged(self.data, self.secret_data)
 
     def _body_for(self, call: RestCall, mark: str | None) -> dict[str, Any]:
         return merged(self._body, call.data or {}, self._mark_as_data(mark))

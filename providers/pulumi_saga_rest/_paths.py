@@ -2,30 +2,12 @@
 
 import re
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from pulumi_saga import ProgramError
 from pulumi_saga_rest._json import as_text
 
-if TYPE_CHECKING:
-    from pulumi_saga_rest._calls import RestCall
-    from pulumi_saga_rest._object import RestObject
-
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
-
-
-def filled_path(step: "RestObject", path: str) -> str:
-    """A path with the step's `params` and `object_id` in it."""
-    if step.object_id is None:
-        return _fill(path, step.params)
-    return _fill(path, {**step.params, "id": step.object_id})
-
-
-def object_path(step: "RestObject", call: "RestCall", id: str | int) -> str:
-    """Where a call reaches the object with this id."""
-    path = call.path or _usual_object_path(step.path)
-    return _fill(path, {**step.params, "id": id})
 
 
 def is_segment(value: object) -> bool:
@@ -33,7 +15,7 @@ def is_segment(value: object) -> bool:
     return type(value) in (str, int) and value not in ("", ".", "..")
 
 
-def _usual_object_path(path: str) -> str:
+def usual_object_path(path: str) -> str:
     """`path/{id}`, which keeps a trailing slash and a query."""
     if "{id}" in path:
         return path
@@ -44,7 +26,7 @@ def _usual_object_path(path: str) -> str:
     return item + question_mark + query
 
 
-def _fill(path: str, values: Mapping[str, object]) -> str:
+def fill(path: str, values: Mapping[str, object]) -> str:
     """Put values in the place of `{name}`, each as one segment or one query value."""
     if not path.startswith("/") or path.startswith("//") or "#" in path or not path.isprintable():
         raise ProgramError(f"The path {path!r} must start with one slash, and have no # or control character.")

@@ -3,17 +3,14 @@
 import ssl
 import tempfile
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import httpx
 
 from pulumi_saga import ProgramError
-
-if TYPE_CHECKING:
-    from pulumi_saga_rest._connection import Rest
+from pulumi_saga_rest._settings import RestSettings
 
 
-def tls_context(rest: "Rest") -> ssl.SSLContext:
+def tls_context(rest: RestSettings[httpx.Client]) -> ssl.SSLContext:
     if rest.insecure and rest.ca_certificate:
         raise ProgramError("insecure turns off the check that ca_certificate is for. Give one.")
     if rest.client_key and not rest.client_certificate:
@@ -26,7 +23,7 @@ def tls_context(rest: "Rest") -> ssl.SSLContext:
     return context
 
 
-def _trusting(rest: "Rest", folder: Path) -> ssl.SSLContext:
+def _trusting(rest: RestSettings[httpx.Client], folder: Path) -> ssl.SSLContext:
     try:
         if rest.ca_certificate:
             return ssl.create_default_context(cafile=_as_file(rest.ca_certificate, folder / "ca_certificate"))

@@ -89,7 +89,8 @@ def commands(name, command):
 
 def surface():
     for module in map(importlib.import_module, MODULES):
-        exposed = {name for name, thing in vars(module).items() if name[0] != "_" and not inspect.ismodule(thing)}
+        things = inspect.getmembers(module)  # unlike `vars`, with the names that are loaded on first use
+        exposed = {name for name, thing in things if name[0] != "_" and not inspect.ismodule(thing)}
         assert exposed == set(module.__all__)
         for name in module.__all__:
             yield (path := f"{module.__name__}.{name}")

@@ -69,6 +69,11 @@ def test_faults_strike_the_chosen_calls(fastly, http):
     assert list(fastly.snapshot()) == ["service/a", "service/e"]
 
 
+def test_the_faults_have_their_released_names(fastly):
+    with pytest.raises(ValueError, match=r"^unknown fault 'lose': choose from refuse, throttle, unavailable, drop$"):
+        fastly.inject("lose")
+
+
 @pytest.mark.parametrize("applied", [False, True])
 def test_a_call_can_be_held(fastly, http, applied):
     with ThreadPoolExecutor() as pool:

@@ -5,9 +5,10 @@ import json
 import pytest
 
 from aws_composites import Steps, step
-from moto_server import ACCOUNT
-from pulumi_saga import SagaError, _causes
-from pulumi_saga.testing import Harness, OperationError
+from moto_server import ACCOUNT, aws_error
+from pulumi_saga import _causes
+from pulumi_saga.testing import Harness
+from pulumi_saga.testing._loopback import before
 from pulumi_saga_aws import (
     AwsCall,
     Call,
@@ -19,10 +20,11 @@ from pulumi_saga_aws import (
     SqsQueue,
     SqsQueueStatement,
 )
+from raised import raised_by
 
 NAME = "TooManyCooks"  # reads like the code of a rate limit
 QUEUE = f"arn:aws:sqs:us-east-1:{ACCOUNT}:{NAME}"
-PUT = "PUT /shared?notification"
+PUT = r"PUT /shared\?notification"
 
 
 @pytest.fixture
@@ -31,22 +33,11 @@ def harness(moto):
 
 
 @pytest.fixture
-def error_of(harness, monkeypatch):
+def error_of(harness):
     """Runs an `up` that must fail, and returns the first of our errors to leave the step's hook."""
 
     def run(cls, hook, **fields):
-        raised = []
-        original = getattr(cls, hook)
-
-        def watched(*arguments):
-            try:
-                return original(*arguments)
-            except SagaError as error:
-                raised.append(error)
-                raise
-
-        monkeypatch.setattr(cls, hook, watched)
-        with pytest.raises(OperationError):
+        with raised_by(cls, hook) as raised:
             harness.up(steps=[step(cls, **fields)])
         return raised[0]
 
@@ -132,7 +123,7 @@ def test_a_missing_queue_is_stale_state_on_update(moto, harness, error_of):
 
 def test_notifications_that_overlap(moto, error_of):
     moto.client("s3").create_bucket(Bucket="shared")
-    moto.fail(PUT, "InvalidArgument", message="Cannot have overlapping suffixes")
+    moto.inject(aws_error("InvalidArgument", message="Cannot have overlapping suffixes"), PUT)
     assert error_of(S3QueueNotification, "do", **notification())._saga_cause == _causes.ARGUMENT_NEEDED
 
 
@@ -155,19 +146,21 @@ def test_a_name_that_a_deleted_secret_holds(harness, error_of):
 
 
 def test_a_user_that_does_not_show_yet(moto, error_of):
-    moto.before("CreateUser", lambda: moto.fail("GetUser", "NoSuchEntity", status=404, times=1_000))
+    missing = aws_error("NoSuchEntity", status=404)
+    moto.inject(before(lambda: moto.inject(missing, "GetUser", times=None)), "CreateUser")
     error = error_of(IamUser, "wait", name=NAME)
     assert NAME in str(error)
     assert_is_not_searched(error)
 
 
 def test_a_queue_that_cannot_be_seen_once_it_is_made(moto, error_of):
-    moto.before("CreateQueue", lambda: moto.fail("GetQueueUrl", "AccessDenied", status=403, times=1_000))
+    denied = aws_error("AccessDenied", status=403)
+    moto.inject(before(lambda: moto.inject(denied, "GetQueueUrl", times=None)), "CreateQueue")
     assert_is_not_searched(error_of(SqsQueue, "do", name=NAME), code="AccessDenied")
 
 
 def test_an_update_that_is_refused_halfway(moto, harness, error_of):
     harness.up(steps=[step(SnsTopic, name=NAME)])
-    moto.fail("TagResource", "AuthorizationError", status=403)
+    moto.inject(aws_error("AuthorizationError", status=403), "TagResource")
     error = error_of(SnsTopic, "update", name=NAME, display_name="Two", tags={"team": "b"})
     assert_is_not_searched(error, code="AuthorizationError")

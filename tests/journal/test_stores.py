@@ -113,7 +113,7 @@ def test_a_writer_that_was_taken_over_in_s3_learns_it(s3, moto):  # noqa: F811
 
 def test_a_lost_reply_from_s3_is_not_taken_for_another_writer(s3, moto):  # noqa: F811
     store = s3()
-    moto.drop_reply("PUT /journal/a%20team/entries")
+    moto.inject("drop", "PUT /journal/a%20team/entries")
     store.append("a", 0, b"ours")
     assert sum(call.startswith("PUT /journal/a%20team/entries") for call in moto.calls) == 2
     assert store.read("a") == [b"ours"]

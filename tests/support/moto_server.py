@@ -18,7 +18,6 @@ import functools
 import io
 import json
 import logging
-import re
 import socket
 import threading
 from http import HTTPStatus
@@ -88,9 +87,6 @@ class Moto(Faults):
             moto_api_backend.reset()
             self.calls.clear()
             self.heal()
-
-    def drop_reply(self, operation):
-        self.inject("drop", re.escape(operation))
 
     def _serve(self, environ, start_response):
         body = environ["wsgi.input"].read(int(environ.get("CONTENT_LENGTH") or 0))

@@ -2,14 +2,26 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
+COVERED := coverage-journal coverage-ledger coverage-runner coverage-service
 
-.PHONY: demo test test-kills lint bench setup second-python
+.PHONY: demo test test-kills lint bench setup second-python $(COVERED)
 
 demo: setup
 	$(BIN)/python -m tools.demo
 
 test: setup
+ifdef COVERAGE
+	$(BIN)/coverage erase
+	$(BIN)/coverage run -m pytest -n auto --maxprocesses 8 $(ARGS)
+	$(BIN)/coverage combine --quiet
+	@$(MAKE) --no-print-directory --keep-going $(COVERED)
+else
 	$(BIN)/pytest -n auto --maxprocesses 8 $(ARGS)
+endif
+
+# One report for each folder, so that a well-tested one cannot make up for another.
+$(COVERED): coverage-%:
+	$(BIN)/coverage report --include='framework/pulumi_saga/_$*/*'
 
 # Every kill point on the real engine; `make test` runs a sample.
 test-kills: setup

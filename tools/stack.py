@@ -56,10 +56,14 @@ class Stack:
             "PULUMI_DEBUG_COMMANDS": "true",  # for --event-log
             "PULUMI_SKIP_UPDATE_CHECK": "true",
             "PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION": "true",
+            "PULUMI_DISABLE_REGISTRY_RESOLVE": "true",
             "AWS_EC2_METADATA_DISABLED": "true",
             "AWS_ACCESS_KEY_ID": "testing",
             "AWS_SECRET_ACCESS_KEY": "testing",
         }
+        # Set only under `coverage run`. It has each Python that the engine starts measure itself.
+        if "COVERAGE_PROCESS_CONFIG" in os.environ:
+            self.env["COVERAGE_PROCESS_CONFIG"] = os.environ["COVERAGE_PROCESS_CONFIG"]
         self.use_python(python)
         self.write("Pulumi.yaml", "name: project\nruntime: python\n")
         self.pulumi("stack", "init", "dev")

@@ -62,7 +62,7 @@ def ledger_bytes_per_step() -> float:
     resource = Harness(Parts)
     resource.up(name="s", steps=1000)
     assert resource._state
-    return len(resource._state.outputs["__ledger"]) / 1000
+    return len(resource._state.outputs["__ledger"]["value"]) / 1000
 
 
 def _create(folder: str, steps: int) -> float:

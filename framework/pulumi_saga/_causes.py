@@ -14,6 +14,15 @@ class Cause(NamedTuple):
     """Whether an error further down the chain may say more, and is then believed first."""
 
 
+class Diagnosis(NamedTuple):
+    """The cause that was found for one failure."""
+
+    cause: Place
+    evidence: str
+    next: str
+    """What to do. `<urn>` stands for the failing resource."""
+
+
 # The framework.
 
 BAD_PROGRAM = Cause(

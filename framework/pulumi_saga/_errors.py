@@ -90,3 +90,12 @@ def quoting(reply: str, error: E) -> E:
     """Have a report look for the cause in the remote's reply alone. The message also holds names that users chose."""
     error._saga_quote = reply
     return error
+
+
+def restating(original: SagaError, error: E) -> E:
+    """For an error whose message repeats another's: have a report diagnose it as it would the original."""
+    if original._saga_cause is not None:
+        with_cause(original._saga_cause, error)
+    if original._saga_quote is not None:
+        quoting(original._saga_quote, error)
+    return error

@@ -125,15 +125,6 @@ def send(http: "httpx.Client", request: "httpx.Request", *, call: str, reading: 
     return Reply(response, bytes(content), call, reading)
 
 
-def restating(original: SagaError, error: E) -> E:
-    """For an error whose message repeats another's: have a report diagnose it as it would the original."""
-    if original._saga_cause is not None:
-        with_cause(original._saga_cause, error)
-    if original._saga_quote is not None:
-        quoting(original._saga_quote, error)
-    return error
-
-
 class Quota:
     """What is left of an API's rate limit. The last `reserved` calls are kept, since a rollback needs some too."""
 

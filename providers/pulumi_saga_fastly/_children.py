@@ -5,8 +5,7 @@ from typing import Any, ClassVar, Self
 
 from pulumi_saga import Context, Found, ProgramError, RefusedError, Step
 from pulumi_saga._causes import ARGUMENT_NEEDED, CHANGED_OUTSIDE
-from pulumi_saga._errors import with_cause
-from pulumi_saga._http import restating
+from pulumi_saga._errors import restating, with_cause
 from pulumi_saga_fastly import _blocks
 from pulumi_saga_fastly._api import Fastly, FastlyError
 from pulumi_saga_fastly._service import Json

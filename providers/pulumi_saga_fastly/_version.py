@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from pulumi_saga import Context, Draft, Probe, ProgramError, TransientError
-from pulumi_saga._http import restating
+from pulumi_saga._errors import restating
 from pulumi_saga_fastly._api import Fastly, FastlyError
 from pulumi_saga_fastly._service import Json, active_version, details, existing, recorded, write
 

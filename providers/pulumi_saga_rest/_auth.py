@@ -12,7 +12,7 @@ from urllib.parse import quote_plus
 import httpx
 
 from pulumi_saga import ProgramError, RefusedError, SagaError, TransientError, UncertainError, mark_secret
-from pulumi_saga._http import restating
+from pulumi_saga._errors import restating
 from pulumi_saga_rest._requests import request_json
 from pulumi_saga_rest._settings import RestOAuth, RestSettings
 

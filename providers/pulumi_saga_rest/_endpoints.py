@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from pulumi_saga import Context, RefusedError, SagaError, TransientError, UncertainError
-from pulumi_saga._http import restating
+from pulumi_saga._errors import restating
 from pulumi_saga_rest._calls import RestCall
 from pulumi_saga_rest._connection import Rest
 from pulumi_saga_rest._definition import ObjectDefinition

@@ -6,8 +6,7 @@ from urllib.parse import unquote, urlsplit
 
 from pulumi_saga import Context, Found, RefusedError, SagaError, TransientError, UncertainError, mark_secret
 from pulumi_saga._causes import ARGUMENT_NEEDED, CHANGED_OUTSIDE
-from pulumi_saga._errors import with_cause
-from pulumi_saga._http import restating
+from pulumi_saga._errors import restating, with_cause
 from pulumi_saga_rest._calls import RestCall, RestResult
 from pulumi_saga_rest._checks import check_object
 from pulumi_saga_rest._definition import ObjectDefinition

@@ -7,8 +7,7 @@ import pulumi
 import pytest
 
 from pulumi_saga import RefusedError, Step
-from pulumi_saga._errors import Abandoned
-from pulumi_saga.testing import Harness, OperationError
+from pulumi_saga.testing import Harness, KilledError, OperationError
 from world import Thing, Things, things, world
 
 
@@ -61,8 +60,8 @@ def test_the_plan_ends_where_a_pending_result_is_inspected(script, look):
 def test_the_plan_after_a_kill_starts_from_the_journal():
     resource = Harness(Things)
     for plan in "Steps:\n  - c\n  - b", "Steps:\n  ~ a (value)\n  - c\n  - b":
-        world.fail("do", "c", Abandoned(), after=True)
-        with pytest.raises(Abandoned):
+        resource.kill_at("do", "c", after=True)
+        with pytest.raises(KilledError):
             resource.up(things("a=2" if resource.exists else "a=1", "b", "c"))
         assert resource.preview(things("a=1"))
         assert resource.messages == ["An earlier run did not finish. This one checks what exists and carries on.", plan]
@@ -177,8 +176,8 @@ def test_a_record_that_no_longer_loads_stops_the_run_before_any_change(script, m
 
 @pytest.mark.parametrize(("edit", "message"), [('"format":2', "format 2.*Upgrade"), ('"formal":1', "damaged")])
 def test_a_newer_or_damaged_ledger_is_refused(resource, edit, message):
-    outputs = resource._state.outputs
-    outputs["__ledger"] = outputs["__ledger"].replace('"format":1', edit)
+    ledger = resource._state.outputs["__ledger"]
+    ledger["value"] = ledger["value"].replace('"format":1', edit)
     with pytest.raises(OperationError, match=message):
         resource.destroy()
     assert world.calls == []

@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from pulumi_saga import RefusedError, TransientError, UncertainError
-from pulumi_saga._errors import Abandoned
-from pulumi_saga.testing import Harness, OperationError
+from pulumi_saga.testing import Harness, KilledError, OperationError
 from world import Things, world
 
 KINDS = {"a": "Thing", "b": "Thing", "c": "Findable", "f": "Folder", "g": "Folder", "r": "Rigid", "s": "Rigid"}
@@ -136,25 +135,24 @@ class Machine(RuleBasedStateMachine):
     def suffer(self, faults, operation):
         count = iter(range(10**6))
 
-        def intercept(site, hook, call):
+        def intercept(bound, hook, call):
             fault = faults.get(next(count))
-            if fault == "refusal" and hook == "do" and site.step.idempotent:
+            if fault == "refusal" and hook == "do" and bound.step.idempotent:
                 fault = "busy"  # a refused resend is a doubt, which may leak by design
-            if fault == "bug" and site.step.idempotent:
+            if fault == "bug" and bound.step.idempotent:
                 fault = "lost"
             if fault is None:
                 return call()
             if fault in ("lost", "bug", "kill after"):
                 call()
             if fault.startswith("kill"):
-                self.harness._store.killed = True
-                raise Abandoned
+                self.harness._kill()
             raise FAULTS[fault]("injected")
 
         self.harness._intercept = intercept
         try:
             operation()
-        except (OperationError, Abandoned) as error:
+        except (OperationError, KilledError) as error:
             return error
         return None
 

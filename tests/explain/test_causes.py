@@ -2,7 +2,8 @@
 
 import pytest
 
-from pulumi_saga._service.diagnosis import RULES, diagnose
+from pulumi_saga._service.diagnosis import diagnose
+from pulumi_saga._service.known_messages import RULES
 
 CASES = {
     "state": [

@@ -5,13 +5,16 @@ import pytest
 from cloud_events import urn
 from pulumi_saga import RefusedError
 from pulumi_saga._cli.explain.composites import reported
-from pulumi_saga._runner.outcome import Failure, Outcome
+from pulumi_saga._runner.outcome import FailedJob, Outcome, Reversal, RolledBack
 from pulumi_saga._service.diagnosis import diagnose
+from pulumi_saga._service.render import report_text
 from pulumi_saga._service.report import failure_report
+from pulumi_saga.testing import Harness, OperationError
+from world import Things, things, world
 
 
 def read_back(operation, *failures, **outcome):
-    report = failure_report(operation, Outcome([Failure(*failure) for failure in failures], **outcome))
+    report = report_text(failure_report(operation, Outcome([FailedJob(*failure) for failure in failures], **outcome)))
     return report, reported(urn("site"), f"{report.text}\n{report.result}")
 
 
@@ -19,7 +22,9 @@ def read_back(operation, *failures, **outcome):
 @pytest.mark.parametrize("action", ["create", "wait for"])
 def test_the_step_the_outcome_and_the_rollback(action, key):
     error = RefusedError("AccessDenied: no")
-    report, failure = read_back("create", (action, key, error), rollback=["b: undone", "a: undone"])
+    report, failure = read_back(
+        "create", (action, key, error), rollback=[RolledBack(key, Reversal.UNDONE) for key in "ba"]
+    )
     assert (failure.step, failure.outcome, failure.rollback) == (key, report.result, ["b: undone", "a: undone"])
     assert (failure.cause, failure.evidence) == ("environment", diagnose("AccessDenied: no").evidence)
     assert failure.message == report.summary
@@ -52,3 +57,17 @@ def test_a_composite_is_never_sent_to_import():
     report, failure = read_back("create", ("create", "a", RefusedError("it already exists")))
     assert failure.cause == "state"
     assert "pulumi import" not in report.text + failure.next
+
+
+@pytest.mark.parametrize("name", ["TooManyCooks", "AccessDenied", "JournalError", "429 Too Many Requests"])
+def test_a_conflict_is_diagnosed_whatever_the_object_is_called(name):
+    world.reset()
+    world.add(name, mark="theirs")
+    with pytest.raises(OperationError) as raised:
+        Harness(Things).up(things(name))
+    assert "The fix belongs in the state. The object exists, and this resource did not make it" in str(raised.value)
+    failure = reported(urn("site"), str(raised.value))
+    assert (failure.cause, failure.evidence.partition(" (")[0]) == (
+        "state",
+        "The object exists, and this resource did not make it",
+    )

@@ -13,8 +13,8 @@ from pulumi_saga import RefusedError
 from pulumi_saga._host.provider import Provider
 from pulumi_saga._journal.folder import Folder
 from pulumi_saga._journal.journal import Journal
-from pulumi_saga._service.service import State
 from pulumi_saga.testing import Harness, OperationError
+from pulumi_saga.testing._harness import EngineState
 from world import world
 
 HERE = Path(__file__).parent
@@ -29,7 +29,7 @@ def resource(request, tmp_path):
     world.reset()
     world.objects = sample["remote"]
     resource = Harness(Sample)
-    resource._state = State(sample["id"], sample["outputs"])
+    resource._state = EngineState(sample["id"], sample["outputs"])
     resource._journal = Journal(Folder(tmp_path), "sample key")
     if "entry" in sample:
         shutil.copy(HERE / f"{request.param}.entry", tmp_path / f"{sample['entry']}.entry")

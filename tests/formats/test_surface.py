@@ -15,7 +15,7 @@ from pulumi_saga import Composite, Connection, Context, DraftBlock, Saga, Step, 
 from pulumi_saga._cli import main
 from pulumi_saga._codec.names import name_of
 from pulumi_saga._codec.shapes import shape_of
-from pulumi_saga._runner.stored import result_shape
+from pulumi_saga._ledger.steps import result_shape
 
 PINNED = Path(__file__).with_name("surface.txt")
 MODULES = ["pulumi_saga", "pulumi_saga.testing", "pulumi_saga_fastly", "pulumi_saga_fastly.testing"]

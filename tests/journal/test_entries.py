@@ -6,10 +6,10 @@ import time
 
 import pytest
 
-from pulumi_saga._errors import Abandoned, JournalError
+from pulumi_saga._errors import JournalError
 from pulumi_saga._journal.journal import Journal
 from pulumi_saga._service.project import backend_of
-from pulumi_saga.testing import Harness, OperationError
+from pulumi_saga.testing import Harness, KilledError, OperationError
 from world import Script, Thing, Things, things, world
 
 
@@ -47,8 +47,8 @@ def test_parallel_steps_share_writes():
 
 def test_an_entry_holds_nothing_in_clear():
     resource = Harness(Things)
-    world.fail("do", "a-telling-name", Abandoned())
-    with pytest.raises(Abandoned):
+    resource.kill_at("do", "a-telling-name")
+    with pytest.raises(KilledError):
         resource.up(things("a-telling-name"))
     (name,) = resource._store.names()
     assert b"telling" not in b"".join(resource._store.read(name))

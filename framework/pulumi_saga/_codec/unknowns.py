@@ -1,5 +1,6 @@
 """The placeholder for a value that is not known until `up`."""
 
+from collections.abc import Iterable
 from typing import Any, NoReturn
 
 
@@ -34,8 +35,13 @@ PENDING = Pending()
 
 def has_pending(value: Any) -> bool:
     """For JSON."""
-    if type(value) is dict or type(value) is list:
-        for item in value.values() if type(value) is dict else value:
-            if type(item) is not str and has_pending(item):
-                return True
-    return value is PENDING
+    if type(value) is dict:
+        items: Iterable[Any] = value.values()
+    elif type(value) is list:
+        items = value
+    else:
+        return value is PENDING
+    for item in items:  # noqa: SIM110 (`any` takes twice as long, and this runs for every field of every step)
+        if type(item) is not str and has_pending(item):
+            return True
+    return False

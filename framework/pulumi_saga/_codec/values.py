@@ -82,8 +82,11 @@ def parts_of(value: Any, path: str, depth: int) -> dict[str, Any] | list[Any] | 
     if isinstance(value, list | tuple):
         return list(value)
     if (names := _field_names(type(value))) is not None:
-        may_be_left_out = getattr(value, "_sources", ())
-        return {n: part for n in names if (part := getattr(value, n)) is not LEFT_OUT or n not in may_be_left_out}
+        fields = {name: getattr(value, name) for name in names}
+        for name in getattr(value, "_sources", ()):  # a connection's settings, which are looked up at call time
+            if fields.get(name) is LEFT_OUT:
+                del fields[name]
+        return fields
     if isinstance(value, Mapping):
         return {_key(key, path): item for key, item in value.items()}
     if isinstance(value, set | frozenset):
@@ -105,8 +108,10 @@ def leaf_to_json(value: Any, path: str) -> Json:
         return value
     if isinstance(value, bytes | bytearray):
         return {TAG + "bytes": base64.b64encode(value).decode()}
+    if isinstance(value, datetime.datetime):
+        return {TAG + "datetime": value.isoformat()}
     if isinstance(value, datetime.date):
-        return {TAG + ("datetime" if isinstance(value, datetime.datetime) else "date"): value.isoformat()}
+        return {TAG + "date": value.isoformat()}
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     if hasattr(value, "get_secret_value"):
@@ -120,6 +125,13 @@ def leaf_to_json(value: Any, path: str) -> Json:
             f"{path} is a {type(value).__name__}, which cannot be stored in state. "
             "Use text, numbers, bytes, dates, lists, dicts or dataclasses of them."
         ) from None
+
+
+def same(a: Json, b: Json) -> bool:
+    """Equal as JSON. In Python alone, 1 == 1.0 == True."""
+    if a != b:
+        return False
+    return repr(a) == repr(b) or canonical(a) == canonical(b)  # the first is the quick way to the usual answer
 
 
 def from_json(value: Json) -> Any:

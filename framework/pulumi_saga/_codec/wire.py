@@ -1,26 +1,20 @@
 """Values as the engine carries them. It drops `None` from objects, makes every number a float and forgets order."""
 
-import inspect
+from collections.abc import Callable
 from typing import Any
 
-import pulumi
-
 from pulumi_saga._codec.shapes import Shape, shape_of
-from pulumi_saga._codec.unknowns import PENDING
+from pulumi_saga._codec.unknowns import PENDING, Pending
 from pulumi_saga._codec.values import LEFT_OUT, TAG, Json, from_json, leaf_to_json, parts_of
-from pulumi_saga._errors import ProgramError
 
-# The keys of a resource's properties that are ours. The engine does not display keys that start with two underscores.
-PROVIDER = "__provider"
-META = "__saga"
-LEDGER = "__ledger"
-ID = "__id"
-
-# How Pulumi's protocol marks a secret.
+# How the engine's protocol marks a secret.
 _SIGNATURE = "4dabf18193072939515e22adb298388d"
 _SECRET = "1b47061264138c4ac30d75fd1eb44270"
 
-_EXACT = 2**53
+_LARGEST_EXACT = 2**53
+
+SdkEncoder = Callable[[Any, Shape, str, int], Any]
+"""Encodes the objects of a language SDK, such as Outputs. It returns `None` for any other value."""
 
 
 def secret(value: object) -> Json:
@@ -31,57 +25,56 @@ def is_secret(value: object) -> bool:
     return isinstance(value, dict) and value.get(_SIGNATURE) == _SECRET
 
 
-def to_wire(value: Any, shape: Shape, path: str, depth: int = 0) -> Any:
-    """Outputs stay Outputs, of encoded values."""
+def to_wire(value: Any, shape: Shape, path: str, depth: int = 0, sdk: SdkEncoder | None = None) -> Any:
     if type(value) is str and not shape.secret:
         return value
-    if inspect.isawaitable(value):
-        value = pulumi.Output.from_input(value)
-    if isinstance(value, pulumi.Output):
-        return value.apply(lambda resolved: to_wire(resolved, shape, path, depth))
-    if isinstance(value, pulumi.Resource | pulumi.Asset | pulumi.Archive):
-        raise ProgramError(f"{path} is a {type(value).__name__}. Pass one of its outputs, or the content itself.")
-    if value is pulumi.UNKNOWN:
-        return value
+    if sdk and (by_the_sdk := sdk(value, shape, path, depth)) is not None:
+        return by_the_sdk
     parts = parts_of(value, path, depth)
+    encoded: Any
     if isinstance(parts, dict):
-        own = shape_of(type(value))
-        inner = own if own.kind == "dataclass" else shape
-        encoded: Any = {
-            name: to_wire(part, inner.part(name), f"{path}.{name}".lstrip("."), depth + 1)
-            for name, part in parts.items()
-            if inner is not shape or not _is_default(part, inner, name)
-        }
+        own_shape = shape_of(type(value))
+        fields_shape = own_shape if own_shape.kind == "dataclass" else shape
+        encoded = {}
+        for name, part in parts.items():
+            # Where the annotation names another class, or none, the defaults would be lost on the way back.
+            if fields_shape is shape and _is_default(part, shape, name):
+                continue
+            encoded[name] = to_wire(part, fields_shape.part(name), f"{path}.{name}".lstrip("."), depth + 1, sdk)
     elif isinstance(parts, list):
-        encoded = [to_wire(part, shape.item, f"{path}[{index}]", depth + 1) for index, part in enumerate(parts)]
+        encoded = [to_wire(part, shape.item, f"{path}[{index}]", depth + 1, sdk) for index, part in enumerate(parts)]
     else:
         encoded = _leaf(leaf_to_json(value, path), shape)
-    return secret(encoded) if shape.secret and value is not None else encoded
+    if shape.secret and value is not None:
+        return secret(encoded)
+    return encoded
 
 
 def from_wire(value: Any) -> Any:
     return from_json(as_json(value))
 
 
-def as_json(value: Any) -> Json:
-    """The same for a value that has been through the engine and one that has not."""
+def as_json(value: Any, unknown: type = Pending) -> Json:
+    """The same for a value that has been through the engine and one that has not. `unknown` is the SDK's class."""
     if type(value) is str:
         return value
     if is_secret(value):
-        return as_json(value["value"])
+        return as_json(value["value"], unknown)
     if isinstance(value, dict):
-        return {key: as_json(value[key]) for key in sorted(value)}
+        return {key: as_json(value[key], unknown) for key in sorted(value)}
     if isinstance(value, list):
-        return [as_json(item) for item in value]
-    if isinstance(value, float) and value.is_integer() and abs(value) <= _EXACT:
+        return [as_json(item, unknown) for item in value]
+    if isinstance(value, float) and value.is_integer() and abs(value) <= _LARGEST_EXACT:
         return int(value)
-    return PENDING if isinstance(value, type(pulumi.UNKNOWN)) else value
+    if isinstance(value, unknown):
+        return PENDING
+    return value
 
 
 def _leaf(value: Json, shape: Shape) -> Json:
     if value is None:
         return {TAG + "none": True}
-    if type(value) is int and abs(value) > _EXACT:
+    if type(value) is int and abs(value) > _LARGEST_EXACT:
         return {TAG + "int": str(value)}
     if type(value) is float and value.is_integer() and shape.kind == "any":
         return {TAG + "float": repr(value)}

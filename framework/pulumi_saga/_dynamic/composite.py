@@ -5,7 +5,6 @@ import contextlib
 import copy
 import functools
 import inspect
-import json
 import os
 import sys
 import types
@@ -14,22 +13,24 @@ from typing import Any, ClassVar, Generic, TypeVar, get_args, get_origin, overlo
 
 import pulumi
 
+from pulumi_saga._codec.annotations import type_argument, type_hints
 from pulumi_saga._codec.names import name_of, per_class
-from pulumi_saga._codec.shapes import Shape, shape_of, type_argument, type_hints
-from pulumi_saga._codec.wire import ID, LEDGER, META, PROVIDER, from_wire, is_secret, to_wire
+from pulumi_saga._codec.shapes import Shape, shape_of
+from pulumi_saga._codec.wire import is_secret
+from pulumi_saga._dynamic.properties import ID, LEDGER, META, PROVIDER, Meta, decode, encode_arguments, property_name
 from pulumi_saga._dynamic.sdk import secret_config_keys
 from pulumi_saga._errors import JournalError, ProgramError
+from pulumi_saga._ledger.formats import revision_in
 from pulumi_saga._model.args import Args
+from pulumi_saga._model.definition import Definition
 from pulumi_saga._model.saga import Saga
 from pulumi_saga._model.step import Step
+from pulumi_saga._service.requests import UNFINISHED_ID
 
 A = TypeVar("A", bound=Args)
 
 # Base64 of a pickle that says `pulumi_saga._host.provider.Provider()`. State holds it, so that name must never change.
 PICKLED_PROVIDER = "Y3B1bHVtaV9zYWdhLl9ob3N0LnByb3ZpZGVyClByb3ZpZGVyCih0Ui4="
-
-# Starts the id of a resource whose create stopped before its `id` output was known.
-UNFINISHED = "unfinished-"
 
 
 class Composite(pulumi.CustomResource, Generic[A]):
@@ -43,12 +44,15 @@ class Composite(pulumi.CustomResource, Generic[A]):
 
     def __init_subclass__(cls, module: str = "saga", name: str | None = None, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
-        cls._type_token = f"pulumi-python:dynamic{module and '/'}{module}:{name or cls.__name__}"
+        package = f"dynamic/{module}" if module else "dynamic"
+        cls._type_token = f"pulumi-python:{package}:{name or cls.__name__}"
         for hook in ("steps", "migrate"):
-            if not inspect.ismethod(method := getattr(cls, hook)) or inspect.iscoroutinefunction(method):
+            method = getattr(cls, hook)
+            if not inspect.ismethod(method) or inspect.iscoroutinefunction(method):
                 raise ProgramError(f"{cls.__name__}.{hook} must be a plain function marked @classmethod.")
         # Taken from the SDK's sight: it would check the encoded values against them.
-        cls._annotations, cls.__annotations__ = inspect.get_annotations(cls), {}
+        cls._annotations = inspect.get_annotations(cls)
+        cls.__annotations__ = {}
 
     @overload
     def __init__(self, resource_name: str, args: A, opts: pulumi.ResourceOptions | None = None) -> None: ...
@@ -56,26 +60,28 @@ class Composite(pulumi.CustomResource, Generic[A]):
     def __init__(self, resource_name: str, opts: pulumi.ResourceOptions | None = None, **kwargs: Any) -> None: ...
     def __init__(self, resource_name: str, args: Any = None, opts: Any = None, **kwargs: Any) -> None:  # type: ignore[misc]
         cls = type(self)
+        definition = definition_of(cls)
+        args_class = definition.arguments.hint
         if isinstance(args, pulumi.ResourceOptions) and opts is None:
             args, opts = None, args
-        if args is not None and (kwargs or not isinstance(args, args_shape(cls).hint)):
+        if args is not None and (kwargs or not isinstance(args, args_class)):
             raise ProgramError(
-                f"{cls.__name__}({resource_name!r}, ...) takes either one {args_shape(cls).hint.__name__} or keyword "
+                f"{cls.__name__}({resource_name!r}, ...) takes either one {args_class.__name__} or keyword "
                 "arguments. To pass a dict, write **the_dict."
             )
         opts = copy.copy(opts or pulumi.ResourceOptions())
         # Two composites of the same arguments would name the same objects, so the old one goes first.
         opts.delete_before_replace = opts.delete_before_replace is not False
-        inputs = to_wire(kwargs if args is None else vars(args), args_shape(cls), "")
+        inputs = encode_arguments(kwargs if args is None else vars(args), definition.arguments)
         secret_paths = asyncio.ensure_future(_secret_paths(inputs, []))
-        meta = {
-            "class": name_of(cls),
-            "organization": pulumi.get_organization(),
-            "createFirst": not opts.delete_before_replace,
-            "preview": pulumi.runtime.is_dry_run(),
-            "secretConfig": secret_config_keys(),
-        }
-        outputs = {wire_name(name): shape for name, shape in output_shapes(cls).items()}
+        meta = Meta(
+            composite=name_of(cls),
+            organization=pulumi.get_organization(),
+            create_first=not opts.delete_before_replace,
+            preview=pulumi.runtime.is_dry_run(),
+            secret_config=secret_config_keys(),
+        )
+        outputs = {property_name(name): shape for name, shape in definition.outputs.items()}
         properties = {
             **dict.fromkeys([*outputs, LEDGER]),
             **inputs,
@@ -105,50 +111,60 @@ class Composite(pulumi.CustomResource, Generic[A]):
 
 
 @per_class
-def args_shape(cls: type[Composite[Any]]) -> Shape:
+def definition_of(cls: type[Composite[Any]]) -> Definition:
+    return Definition(cls.__name__, cls._type_token, _args_shape(cls), _output_shapes(cls), cls.steps, cls.migrate)
+
+
+def _args_shape(cls: type[Composite[Any]]) -> Shape:
     declared = type_argument(cls, Composite)
     if not (isinstance(declared, type) and issubclass(declared, Args)):
         raise ProgramError(f"{cls.__name__} must name its arguments: derive it from Composite[YourArgs].")
     # A subclass takes more arguments by annotating its own `steps` with them.
-    hints = type_hints(cls.steps).values()
-    shape = shape_of(next((h for h in hints if isinstance(h, type) and issubclass(h, declared)), declared))
+    subclasses = [
+        hint for hint in type_hints(cls.steps).values() if isinstance(hint, type) and issubclass(hint, declared)
+    ]
+    shape = shape_of(subclasses[0] if subclasses else declared)
     if taken := shape.fields.keys() & {"resource_name", "args", "opts"}:
         raise ProgramError(f"{shape.hint.__name__}.{taken.pop()} clashes with the constructor's parameter. Rename it.")
     return shape
 
 
-@per_class
-def output_shapes(cls: type[Composite[Any]]) -> dict[str, Shape]:
+def _output_shapes(cls: type[Composite[Any]]) -> dict[str, Shape]:
     shapes = {}
     for owner in reversed(cls.__mro__):
         declared = types.SimpleNamespace(__name__=owner.__name__, __annotations__=vars(owner).get("_annotations", {}))
         for name, hint in type_hints(declared, vars(sys.modules[owner.__module__])).items():
-            if (get_origin(hint) or hint) is pulumi.Output:
-                shapes[name] = shape_of(next(iter(get_args(hint)), Any))
+            if hint is pulumi.Output:
+                shapes[name] = shape_of(Any)
+            elif get_origin(hint) is pulumi.Output:
+                shapes[name] = shape_of(get_args(hint)[0])
     return shapes
-
-
-def wire_name(output: str) -> str:
-    return ID if output == "id" else output
 
 
 async def _secret_paths(value: Any, path: list[str | int]) -> list[list[str | int]]:
     """Where the secret Outputs are. The engine hands the host their values, but not that they were secret."""
     if isinstance(value, pulumi.Output):
-        return [path] if await value.is_secret() else await _secret_paths(await value.future(), path)
+        if await value.is_secret():
+            return [path]
+        return await _secret_paths(await value.future(), path)
     if is_secret(value):
         return await _secret_paths(value["value"], path)
-    parts = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
-    return [found for key, part in parts for found in await _secret_paths(part, [*path, key])]
+    found = []
+    if isinstance(value, dict):
+        for name, part in value.items():
+            found += await _secret_paths(part, [*path, name])
+    elif isinstance(value, list):
+        for index, part in enumerate(value):
+            found += await _secret_paths(part, [*path, index])
+    return found
 
 
-async def _meta_text(meta: dict[str, object], secret_paths: Awaitable[object]) -> str:
-    """One string, which costs the SDK and the engine far less than an object."""
-    return json.dumps({**meta, "secrets": await secret_paths})
+async def _meta_text(meta: Meta, secret_paths: Awaitable[list[list[str | int]]]) -> str:
+    return meta._replace(secret_paths=await secret_paths).text()
 
 
 def _decode(shape: Shape, value: object) -> object:
-    value = from_wire(value)
+    value = decode(value)
     try:
         return shape.load(value, "", stored=True)
     except ProgramError:
@@ -163,7 +179,7 @@ def _declared_id(assigned: pulumi.Output[str], declared: pulumi.Output[str]) -> 
     """The engine's id can never change, but unlike an output it is known while an update is previewed."""
 
     def choose(id: str) -> pulumi.Input[str]:
-        if pulumi.runtime.is_dry_run() and not id.startswith(UNFINISHED):
+        if pulumi.runtime.is_dry_run() and not id.startswith(UNFINISHED_ID):
             return id
         return declared.apply(lambda output: output or id)
 
@@ -176,5 +192,5 @@ async def _tidy_journal(ledger: str | None) -> None:
         from pulumi_saga._journal.journal import Journal  # a preview need not load it
 
         with contextlib.suppress(JournalError):  # the next run removes it
-            revision = json.loads(ledger)["revision"]
+            revision = revision_in(ledger)
             await asyncio.to_thread(lambda: Journal.configured(pulumi.runtime.get_config).tidy(revision))

@@ -1,7 +1,6 @@
 """The dynamic provider of every composite. It has no attributes, so state holds only its name."""
 
 import contextlib
-import contextvars
 import functools
 import hashlib
 import importlib
@@ -14,15 +13,31 @@ from typing import Any
 import pulumi
 from pulumi import dynamic
 
+from pulumi_saga._codec.names import class_named
 from pulumi_saga._codec.secrets import one_line, printable
-from pulumi_saga._codec.wire import META
+from pulumi_saga._dynamic.composite import PICKLED_PROVIDER, definition_of
+from pulumi_saga._dynamic.properties import (
+    META,
+    PROVIDER,
+    Meta,
+    Properties,
+    arguments_differ,
+    desired_in,
+    properties_of,
+    saved_in,
+)
 from pulumi_saga._dynamic.sdk import Rpc
+from pulumi_saga._dynamic.status import Status
 from pulumi_saga._errors import Abandoned, SagaError
 from pulumi_saga._journal.journal import Journal
-from pulumi_saga._runner.calls import Host, Level
+from pulumi_saga._model.context import Level
+from pulumi_saga._runner.host import Host
+from pulumi_saga._service.failure import OperationError, reported
 from pulumi_saga._service.project import backend_of
-from pulumi_saga._service.report import Report
-from pulumi_saga._service.service import Lifecycle, OperationError, Properties, State
+from pulumi_saga._service.requests import Desired, Saved
+from pulumi_saga._service.service import Service
+
+_backend = functools.cache(backend_of)
 
 
 class Provider(dynamic.ResourceProvider):
@@ -35,45 +50,55 @@ class Provider(dynamic.ResourceProvider):
 
     def check(self, _olds: Properties, news: Properties) -> dynamic.CheckResult:
         # Only the program knows of a preview, and `diff` follows in this process. The flag must not reach state.
-        meta = json.loads(news[META])
-        self._preview, news[META] = meta.pop("preview", False), json.dumps(meta)
+        meta = Meta.of(news)
+        self._preview = meta.preview
+        news[META] = meta._replace(preview=False).text()
         if not _olds:  # otherwise `diff` does the checking, with the ledger at hand
-            with self._serving(Rpc(), news) as lifecycle:
-                lifecycle.check(news, preview=self._preview)
+            with self._serving(Rpc(), news) as service:
+                service.check(_desired(news, "plan"), preview=self._preview)
             if not self._preview:
-                _import_for_the_journal()
+                _import_ahead()
         return dynamic.CheckResult(news, [])
 
     def diff(self, _id: str, _olds: Properties, _news: Properties) -> dynamic.DiffResult:
-        with self._serving(rpc := Rpc(), _news) as lifecycle:
-            diff = lifecycle.diff(State(_id, _olds), rpc.old_inputs(), _news, preview=self._preview)
-        if diff.inputs_changed and not diff.replaces:
+        rpc = Rpc()
+        with self._serving(rpc, _news) as service:
+            diff = service.diff(saved_in(_id, _olds), _desired(_news, "plan"), preview=self._preview)
+        old_inputs = rpc.old_inputs()
+        if not diff.replaces and old_inputs is not None and arguments_differ(old_inputs, _news):
             # No verdict: the engine then compares the inputs itself, which shows them and honours replace_on_changes.
             return dynamic.DiffResult()
-        return dynamic.DiffResult(changes=diff.steps_changed, replaces=diff.replaces)
+        return dynamic.DiffResult(changes=diff.changes, replaces=diff.replaces)
 
     def create(self, props: Properties) -> dynamic.CreateResult:
-        with self._serving(Rpc(), props) as lifecycle:
-            return dynamic.CreateResult(*lifecycle.apply(None, props))
+        with self._serving(Rpc(), props) as service:
+            saved = service.apply(None, _desired(props, "create"))
+        return dynamic.CreateResult(saved.id, properties_of(saved))
 
     def update(self, _id: str, _olds: Properties, _news: Properties) -> dynamic.UpdateResult:
-        with self._serving(Rpc(), _news) as lifecycle:
-            return dynamic.UpdateResult(lifecycle.apply(State(_id, _olds), _news).outputs)
+        with self._serving(Rpc(), _news) as service:
+            saved = service.apply(saved_in(_id, _olds), _desired(_news, "update"))
+        return dynamic.UpdateResult(properties_of(saved))
 
     def read(self, id_: str, props: Properties) -> dynamic.ReadResult:
-        with self._serving(Rpc(), props) as lifecycle:
-            return dynamic.ReadResult(*lifecycle.read(State(id_, props)) or ("", {}))
+        with self._serving(Rpc(), props) as service:
+            saved = service.read(saved_in(id_, props))
+        if saved is None:
+            return dynamic.ReadResult("", {})
+        return dynamic.ReadResult(saved.id, properties_of(saved))
 
     def delete(self, _id: str, _props: Properties) -> None:
-        with self._serving(Rpc(), _props) as lifecycle:
-            lifecycle.delete(State(_id, _props))
+        with self._serving(Rpc(), _props) as service:
+            service.delete(saved_in(_id, _props))
 
     @contextlib.contextmanager
-    def _serving(self, rpc: Rpc, properties: Properties) -> Iterator[Lifecycle]:
-        def save_partial(state: State, report: Report) -> bool:
-            return rpc.save_despite_failure(*state, one_line(f"{report.summary} {report.result}", 1000))
+    def _serving(self, rpc: Rpc, properties: Properties) -> Iterator[Service]:
+        def save_partial(saved: Saved, error: OperationError) -> bool:
+            outputs = {**properties_of(saved), PROVIDER: PICKLED_PROVIDER}  # after a success, the SDK adds it
+            reason = one_line(f"{error._rendered.summary} {error._rendered.result}", 1000)
+            return rpc.save_despite_failure(saved.id, outputs, reason)
 
-        status = _Status()
+        status = Status()
         host = Host(
             urn=rpc.urn or _stand_in_urn(properties),
             settings=self._setting,
@@ -85,11 +110,11 @@ class Provider(dynamic.ResourceProvider):
         )
         journal = functools.partial(Journal.configured, self._setting)
         try:
-            yield Lifecycle(host, journal, functools.partial(_backend, self._directory), save_partial)
+            yield Service(host, journal, functools.partial(_backend, self._directory), save_partial)
             return
         except OperationError as error:
             pulumi.error(str(error))
-            brief = error._report.result
+            brief = error._rendered.result
         except Abandoned:
             brief = "Stopped: another run has taken this resource over, or the engine is gone."
         finally:
@@ -101,47 +126,21 @@ class Provider(dynamic.ResourceProvider):
         return self._config.get(key)
 
 
-class _Status:
-    """The text in the resource's row. Only what lasts long enough to be read is sent."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._text = ""
-        self._timer: threading.Timer | None = None
-        self._sent = self._closed = False
-
-    def show(self, text: str) -> None:
-        with self._lock:
-            self._text = text
-            if self._timer is None and not self._closed:
-                self._timer = threading.Timer(0.5, contextvars.copy_context().run, [self._send])
-                self._timer.start()
-
-    def close(self) -> None:
-        with self._lock:
-            self._closed = True
-            if self._timer:
-                self._timer.cancel()
-            if self._sent:
-                pulumi.info("", ephemeral=True)  # or the row keeps the last step
-
-    def _send(self) -> None:
-        with self._lock:
-            self._timer = None
-            if not self._closed:
-                self._sent = True
-                pulumi.info(one_line(self._text, 120), ephemeral=True)
-
-
-_backend = functools.cache(backend_of)
+def _desired(inputs: Properties, operation: str) -> Desired:
+    with reported(operation):
+        meta = Meta.of(inputs)
+        return desired_in(inputs, meta, definition_of(class_named(meta.composite)))
 
 
 @functools.cache
-def _import_for_the_journal() -> None:
-    """While the engine writes its checkpoint, and not once it is waiting for the create."""
-    threading.Thread(
-        target=lambda: list(map(importlib.import_module, ("filelock", "pulumi_saga._journal.cipher")))
-    ).start()
+def _import_ahead() -> None:
+    """Load what a create needs while the engine writes its checkpoint, and not once it is waiting for the create."""
+
+    def load() -> None:
+        for module in "filelock", "pulumi_saga._journal.cipher", "tenacity":
+            importlib.import_module(module)
+
+    threading.Thread(target=load).start()
 
 
 def _log(level: Level, message: str) -> None:

@@ -32,7 +32,8 @@ class TracedProvider(dynamic.ResourceProvider):
     # Wrapped when looked up, not when defined: a class in `__main__.py` is pickled whole, wrappers included.
     def __getattribute__(self, name: str) -> Any:
         found = super().__getattribute__(name)
-        if name.startswith("__") or _inside.get() or not inspect.isroutine(getattr(type(self), name, None)):
+        is_method = inspect.isroutine(getattr(type(self), name, None))
+        if name.startswith("__") or not is_method or _inside.get():
             return found
 
         @functools.wraps(found)
@@ -71,7 +72,8 @@ class Transaction:
                 # What came earlier may be in use by what is left, so it stays too.
                 left = (f"  {key} = {one_line(repr(result))}" for key, result, _ in self._done)
                 return "\n".join([*lines, f"  {key}: FAILED", traceback_of(error), "Still exists, untracked:", *left])
-            lines.append(f"  {self._done.pop()[0]}: undone")
+            self._done.pop()
+            lines.append(f"  {key}: undone")
         return "\n".join(lines)
 
 

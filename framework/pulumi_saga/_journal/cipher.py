@@ -22,11 +22,22 @@ _encode = json.JSONEncoder(check_circular=False, separators=(",", ":")).encode
 
 
 class Cipher:
-    def __init__(self, name: str, passphrase: str | None, key_file: Callable[[], bytes | None], first: bytes = b""):
+    def __init__(
+        self, name: str, passphrase: str | None, key_file: Callable[[], bytes | None], first_chunk: bytes | None = None
+    ) -> None:
         """For a new entry, or for the one whose first chunk is given."""
         self._name = name
-        self._salt = self._read_header(first) if first else _SALT if passphrase else _KEY_FILE
-        key = key_file() if self._salt == _KEY_FILE else passphrase and _derive(passphrase, self._salt)
+        if first_chunk:
+            self._salt = self._read_header(first_chunk)
+        elif passphrase:
+            self._salt = _SALT
+        else:
+            self._salt = _KEY_FILE
+        key = None
+        if self._salt == _KEY_FILE:
+            key = key_file()
+        elif passphrase:
+            key = _derive(passphrase, self._salt)
         if not key:
             raise JournalError(
                 f"The journal entry {name} is sealed with a key that is not set here. "

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from pulumi_saga._codec.values import Json
 from pulumi_saga._errors import JournalError
 from pulumi_saga._journal.store import Store
-from pulumi_saga._ledger.ledger import Ledger, Record
+from pulumi_saga._ledger.formats import dump_edit, dump_ledger, load_edit, load_ledger
+from pulumi_saga._ledger.ledger import Ledger
 
 CREATE = "create"
 REPORT = "report"
@@ -50,7 +51,8 @@ class Entry:
         self._unsent: bytes | None = None
         with store_errors(store):
             chunks = store.read(str(name))
-            self._cipher = Cipher(str(name), passphrase, store.default_key, chunks[0] if chunks else b"")
+            first_chunk = chunks[0] if chunks else None
+            self._cipher = Cipher(str(name), passphrase, store.default_key, first_chunk)
         self._length = len(chunks)
         for index, chunk in enumerate(chunks):
             self._replay(self._cipher.open(index, chunk))
@@ -75,9 +77,12 @@ class Entry:
             with self.ledger.lock:
                 edits, self.ledger.edits = self.ledger.edits, []
                 self._edits_taken += len(edits)
-                snapshot = self._snapshot_due and {"about": self.about._asdict(), "ledger": self.ledger.dump()}
+                if self._snapshot_due:
+                    chunk: Json = {"about": self.about._asdict(), "ledger": dump_ledger(self.ledger)}
+                else:
+                    chunk = [dump_edit(edit) for edit in edits]
             self._snapshot_due = False
-            self.append(snapshot or [("put", edit[1].dump()) if edit[0] == "put" else edit for edit in edits])
+            self.append(chunk)
 
     def reply(self) -> None:
         self.sync()
@@ -103,10 +108,10 @@ class Entry:
         self.replied = data == "replied"
         if isinstance(data, dict):
             self.about, self.report = About(**data["about"]), data.get("report")
-            self.ledger = Ledger.load(data["ledger"]) if "ledger" in data else None
+            self.ledger = load_ledger(data["ledger"]) if "ledger" in data else None
         elif isinstance(data, list) and self.ledger:
-            for kind, *rest in data:
-                self.ledger.apply(kind, *([Record.load(rest[0])] if kind == "put" else rest))
+            for edit in data:
+                self.ledger.apply(*load_edit(edit))
 
 
 @contextlib.contextmanager

@@ -8,14 +8,15 @@ import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from pulumi_saga._causes import ANOTHER_RUN
 from pulumi_saga._codec.secrets import mark_secret
 from pulumi_saga._codec.values import Json
-from pulumi_saga._errors import JournalError
-from pulumi_saga._journal.entry import REPORT, About, Entry, Name, store_errors
+from pulumi_saga._errors import JournalError, with_cause
+from pulumi_saga._journal.entry import CREATE, REPORT, About, Entry, Name, store_errors
 from pulumi_saga._journal.folder import Folder
 from pulumi_saga._journal.store import BusyError, Store
-from pulumi_saga._ledger.ledger import new_token
-from pulumi_saga._service.connections import Settings
+from pulumi_saga._ledger.record import new_token
+from pulumi_saga._model.context import Settings
 
 LOCK_WAIT = 90.0  # seconds: long enough for the host of a killed engine to finish its call and let go
 
@@ -50,7 +51,8 @@ class Journal:
 
     def names(self) -> list[Name]:
         with store_errors(self.store):
-            return [Name(*parts) for name in self.store.names() if len(parts := name.split("-")) == 3]
+            split_names = [name.split("-") for name in self.store.names()]
+        return [Name(*parts) for parts in split_names if len(parts) == len(Name._fields)]
 
     def entry(self, name: Name) -> Entry:
         return Entry(self.store, name, self._passphrase)
@@ -70,7 +72,7 @@ class Journal:
     @contextlib.contextmanager
     def lock(self, name: Name, on_wait: Callable[[], None] = lambda: None) -> Iterator[threading.Event]:
         """The event is set if the lock is lost."""
-        key = name.resource if name.base == "create" else name.base
+        key = name.resource if name.base == CREATE else name.base
         with contextlib.ExitStack() as stack:
             with store_errors(self.store):
                 try:
@@ -80,9 +82,8 @@ class Journal:
                     try:
                         lost = stack.enter_context(self.store.lock(key, LOCK_WAIT))
                     except BusyError:
-                        raise JournalError(
-                            "Another run is working on this resource. Wait until it ends, and run again."
-                        ) from None
+                        message = "Another run is working on this resource. Wait until it ends, and run again."
+                        raise with_cause(ANOTHER_RUN, JournalError(message)) from None
             yield lost
 
     def keep_report(self, about: About, report: Json) -> None:

@@ -1,68 +1,20 @@
-"""The ledger: what exists, as pure data."""
+"""The ledger: the records of one resource, and the log that takes back an uncommitted run."""
 
-import json
-import os
 import threading
 from collections import defaultdict
-from collections.abc import Iterator
-from typing import Any, Literal, NamedTuple
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
-from pulumi_saga._codec.values import Json, canonical
-from pulumi_saga._errors import StateError
-
-FORMAT = 1
-
-Mark = Literal["doing", "undoing", "check", "open"]
+from pulumi_saga._codec.values import Json
+from pulumi_saga._ledger.record import Record
 
 
-def new_token() -> str:
-    return os.urandom(16).hex()
-
-
-class Record(NamedTuple):
-    id: str
-    key: str
-    step: str
-    fields: dict[str, Json]
-    result: Json = None
-    rank: int = 0
-    """Its place in the order. A record depends only on records of lower rank."""
-    mark: Mark | None = None
-    """A call is under way or its outcome is unknown. `open` is a draft whose block has not ended."""
-    token: str | None = None
-    """The idempotency key that made the object, when that is not `id`."""
-    other: dict[str, Json] | None = None
-    """During an update, the fields that the remote may hold instead."""
-    update_token: str | None = None
-    """The idempotency key of that update."""
-    borrowed: bool = False
-    retain: bool = False
-    within: str | None = None
-    group: str | None = None
-    """The `each` that named it."""
-    parallel: int = 1
-    children: "tuple[Record, ...]" = ()
-
-    def dump(self) -> Json:
-        parts = zip(self._fields, self, _DEFAULTS, strict=True)
-        data = {name: value for name, value, default in parts if value is not default and value != default}
-        if self.children:
-            data["children"] = [child.dump() for child in self.children]
-        return data
-
-    @staticmethod
-    def load(data: Json) -> "Record":
-        return Record(**{**data, "children": tuple(map(Record.load, data.get("children", ())))})
-
-
-_DEFAULTS = [Record._field_defaults.get(name, ...) for name in Record._fields]
-
-
-class Change(NamedTuple):
-    """An entry of the undo log: how a record was before the run touched it, `None` for a new one."""
+class LogEntry(NamedTuple):
+    """How a record was before the run touched it."""
 
     id: str
     before: Record | None
+    """`None` for a record that the run added."""
     suspect: bool = False
     """Another object's removal may take this one with it, so rollback must look."""
 
@@ -70,10 +22,11 @@ class Change(NamedTuple):
 class Ledger:
     """Every change is one small edit, which `apply` can replay. That is what the journal appends."""
 
-    def __init__(self) -> None:
+    def __init__(self, records: Iterable[Record] = ()) -> None:
         self.revision = ""
         self.records: dict[str, Record] = {}
-        self.log: dict[int, Change] = {}
+        self.log: dict[int, LogEntry] = {}
+        """By position, oldest first."""
         self.unfinished = False
         self.organization = ""
         self.connections: dict[str, Json] = {}
@@ -84,24 +37,47 @@ class Ledger:
 
         self.lock = threading.RLock()
         self.edits: list[tuple[Any, ...]] = []
-        self._inside: defaultdict[str | None, set[str]] = defaultdict(set)
+        """Those that the journal has not taken yet."""
+        self._ever_within: defaultdict[str, set[str]] = defaultdict(set)
+        for record in records:
+            self._put(record)
 
     def ordered(self) -> list[Record]:
         with self.lock:
             return sorted(self.records.values(), key=lambda record: record.rank)
 
-    def ancestors(self, record: Record) -> Iterator[Record]:
-        while record.within in self.records:
-            record = self.records[record.within]
-            yield record
+    def renumbered(self) -> list[Record]:
+        """In order, with ranks from zero. Each run ranks its records below the others, so ranks would drift."""
+        if self.log:
+            return self.ordered()  # the log holds ranks too
+        return [record._replace(rank=rank) for rank, record in enumerate(self.ordered())]
+
+    def all_within(self, id: str) -> list[Record]:
+        """The children of a record, their children, and so on."""
+        found: dict[str, Record] = {}
+        parents = [id]
+        while parents:
+            parent = parents.pop()
+            for child_id in self._ever_within.get(parent, ()):
+                child = self.records.get(child_id)
+                if child and child.within == parent and child_id not in found:
+                    found[child_id] = child
+                    parents.append(child_id)
+        return sorted(found.values(), key=lambda record: record.rank)
 
     def put(self, record: Record) -> Record:
         self.apply("put", record)
         return record
 
     def drop(self, record: Record) -> None:
-        """Forget a record and everything within it."""
+        """Forget a record and everything within it. This changes nothing on the remote."""
         self.apply("drop", record.id)
+
+    def distrust(self, id: str) -> None:
+        """Have a record verified before it is next used."""
+        record = self.records.get(id)
+        if record and record.is_certain:
+            self.put(record.distrusted())
 
     def remember(self, id: str, *, suspect: bool = False) -> None:
         """Log how a record is now, for rollback."""
@@ -118,17 +94,12 @@ class Ledger:
             self.edits.append(edit)
             match edit:
                 case "put", record:
-                    self.records[record.id] = record
-                    if record.within:
-                        self._inside[record.within].add(record.id)
+                    self._put(record)
                 case "drop", id:
-                    doomed = [id]
-                    for id in doomed:
-                        self.records.pop(id, None)
-                        inside = (self.records.get(child) for child in self._inside.pop(id, ()))
-                        doomed += [child.id for child in inside if child and child.within == id]
+                    self._drop(id)
                 case "remember", id, suspect:
-                    self.log[next(reversed(self.log), -1) + 1] = Change(id, self.records.get(id), suspect)
+                    last = next(reversed(self.log), -1)
+                    self.log[last + 1] = LogEntry(id, self.records.get(id), suspect)
                 case "restored", position:
                     del self.log[position]
                 case ("commit",):
@@ -136,55 +107,12 @@ class Ledger:
                 case _:
                     raise ValueError(f"unknown edit {edit[0]!r}")
 
-    def renumber(self) -> None:
-        if not self.log:
-            self.records = {record.id: record._replace(rank=rank) for rank, record in enumerate(self.ordered())}
+    def _put(self, record: Record) -> None:
+        self.records[record.id] = record
+        if record.within:
+            self._ever_within[record.within].add(record.id)
 
-    def contents(self, *, results: bool = True) -> str:
-        """Equal for ledgers that say the same of the remote."""
-        ignored: dict[str, Any] = {"rank": 0} if results else {"rank": 0, "result": None, "token": None}
-        return canonical([[record._replace(**ignored).dump() for record in self.ordered()], len(self.log)])
-
-    def dump(self) -> Json:
-        with self.lock:
-            return {
-                "format": FORMAT,
-                **{name: getattr(self, name) for name in _SETTINGS},
-                "records": [record.dump() for record in self.ordered()],
-                "log": [[n, id, before and before.dump(), suspect] for n, (id, before, suspect) in self.log.items()],
-            }
-
-    def text(self, revision: str | None = None) -> str:
-        """As state holds it, under a new revision if one is given."""
-        data = self.dump()
-        data["revision"] = revision or self.revision
-        for rank, record in enumerate(() if self.log else data["records"]):
-            record["rank"] = rank  # or they would drift with each run
-        return json.dumps(data, separators=(",", ":"))
-
-    @staticmethod
-    def load(data: Json) -> "Ledger":
-        """From the text or the data that `text` or `dump` gave."""
-        ledger = Ledger()
-        try:
-            data = json.loads(data) if isinstance(data, str) else data
-            if data["format"] > FORMAT:
-                raise StateError(
-                    f"The ledger has format {data['format']}, from a newer pulumi-saga; this one reads up to "
-                    f"{FORMAT}. Upgrade pulumi-saga."
-                )
-            for name in _SETTINGS:
-                setattr(ledger, name, data[name])
-            for record in data["records"]:
-                ledger.put(Record.load(record))
-            for position, id, before, suspect in data["log"]:
-                ledger.log[position] = Change(id, before and Record.load(before), suspect)
-        except (KeyError, TypeError, ValueError) as error:
-            raise StateError(
-                f"The ledger is damaged ({type(error).__name__}). Restore the stack's state from an earlier export."
-            ) from None
-        ledger.edits.clear()
-        return ledger
-
-
-_SETTINGS = ("revision", "unfinished", "organization", "connections", "secrets", "secret_config", "secret_outputs")
+    def _drop(self, id: str) -> None:
+        for dropped in [id, *(record.id for record in self.all_within(id))]:
+            self.records.pop(dropped, None)
+            self._ever_within.pop(dropped, None)

@@ -6,7 +6,7 @@ import inspect
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Generic, NamedTuple, TypeVar, dataclass_transform
 
-from pulumi_saga._codec.shapes import ARG
+from pulumi_saga._codec.annotations import ARG
 from pulumi_saga._codec.values import LEFT_OUT
 from pulumi_saga._errors import ProgramError
 

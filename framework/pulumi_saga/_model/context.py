@@ -1,28 +1,63 @@
 """What a step's hooks are given."""
 
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Callable
+from typing import Any, Literal, Protocol, TypeVar
 
 from pulumi_saga._errors import ProgramError
 from pulumi_saga._model.args import Connection
 
-if TYPE_CHECKING:
-    from pulumi_saga._model.step import Draft, Step
-    from pulumi_saga._runner.calls import Caller, Site
-
 T = TypeVar("T")
+R_co = TypeVar("R_co", covariant=True)
+
+Settings = Callable[[str], str | None]
+"""Looks up a key of the stack's config."""
+
+Level = Literal["debug", "info", "warn"]
+
+
+class Operation(Protocol):
+    """The create, update, refresh or delete that a hook is called in."""
+
+    urn: str
+    settings: Settings
+    log: Callable[[Level, str], None]
+    rolling_back: bool
+    cache: dict[Any, Any]
+
+    @property
+    def deadline(self) -> float | None: ...
+    def client(self, subject: Any, connection: type, name: str | None, /) -> Any: ...
+    def results(self, cls: type, /) -> list[Any]: ...
+    def sleep(self, seconds: float, /) -> None: ...
+
+
+class Subject(Protocol):
+    """The step that a hook is called on."""
+
+    key: str
+    token: str
+    adopting: bool
+    draft: tuple[Any, Any] | None
+
+
+class _StepGiving(Protocol[R_co]):
+    """A `Step`, which cannot be named here since its hooks take a `Context`."""
+
+    def do(self, ctx: "Context", /) -> R_co: ...
 
 
 class Config:
     """The stack's configuration. A key with no namespace is the project's."""
 
-    def __init__(self, caller: "Caller") -> None:
-        self._settings = caller.host.settings
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
 
     def get(self, key: str) -> str | None:
         return self._settings(key)
 
     def require(self, key: str) -> str:
-        if (value := self.get(key)) is None:
+        value = self.get(key)
+        if value is None:
             raise ProgramError(f"Config {key} has no value: run `pulumi config set {key}`.")
         return value
 
@@ -30,8 +65,8 @@ class Config:
 class Log:
     """Writes under the resource in Pulumi's output, with secrets redacted."""
 
-    def __init__(self, caller: "Caller") -> None:
-        self._log = caller.host.log
+    def __init__(self, log: Callable[[Level, str], None]) -> None:
+        self._log = log
 
     def debug(self, message: str) -> None:
         self._log("debug", message)
@@ -46,21 +81,21 @@ class Log:
 class Context:
     """The first argument of every hook. Only the runner makes one."""
 
-    def __init__(self, caller: "Caller", site: "Site") -> None:
-        self._caller = caller
-        self._site = site
+    def __init__(self, operation: Operation, subject: Subject) -> None:
+        self._operation = operation
+        self._subject = subject
 
     @property
     def urn(self) -> str:
-        return self._caller.host.urn
+        return self._operation.urn
 
     @property
     def config(self) -> Config:
-        return Config(self._caller)
+        return Config(self._operation.settings)
 
     @property
     def log(self) -> Log:
-        return Log(self._caller)
+        return Log(self._operation.log)
 
     @property
     def idempotency_key(self) -> str:
@@ -69,44 +104,44 @@ class Context:
         Each update has its own. Every other hook gets the key with which the object was made, so it also serves as the
         mark to store on the object.
         """
-        return self._site.token
+        return self._subject.token
 
     @property
     def deadline(self) -> float | None:
         """When `custom_timeouts` runs out, on the clock of `time.monotonic()`."""
-        return self._caller.deadline
+        return self._operation.deadline
 
     @property
     def rolling_back(self) -> bool:
         """Whether this call takes back a change that was never committed."""
-        return self._caller.rolling_back
+        return self._operation.rolling_back
 
     @property
     def adopting(self) -> bool:
         """Whether this `read` is of an object that is being adopted, so what it cannot read back is not ours."""
-        return self._site.adopting
+        return self._subject.adopting
 
     @property
     def cache(self) -> dict[Any, Any]:
         """Shared by all steps for one operation, so that many reads can use one reply."""
-        return self._caller.cache
+        return self._operation.cache
 
     def client(self, connection: type[Connection[T]], name: str | None = None) -> T:
         """The client of the connection in the field `name`, or else of the first one of this class in the `Args`."""
-        client: T = self._caller.client(self._site, connection, name)
+        client: T = self._operation.client(self._subject, connection, name)
         return client
 
-    def draft(self, draft: "type[Draft[T]]") -> T:
+    def draft(self, draft: type[_StepGiving[T]]) -> T:
         """The result of the draft that this step is a child of."""
-        if self._site.draft is None or not isinstance(self._site.draft[0], draft):
-            raise ProgramError(f"{self._site.key} needs a {draft.__name__}: name it with draft.step or draft.each.")
-        result: T = self._site.draft[1]
+        if self._subject.draft is None or not isinstance(self._subject.draft[0], draft):
+            raise ProgramError(f"{self._subject.key} needs a {draft.__name__}: name it with draft.step or draft.each.")
+        result: T = self._subject.draft[1]
         return result
 
-    def results(self, step: "type[Step[T]]") -> list[T]:
+    def results(self, step: type[_StepGiving[T]]) -> list[T]:
         """The results of this resource's steps of a class or its subclasses, such as keys that `find` must skip."""
-        return self._caller.results(step)
+        return self._operation.results(step)
 
     def sleep(self, seconds: float) -> None:
         """Wait, but fail at the deadline and stop with the engine. Takes no time in the test harness."""
-        self._caller.sleep(seconds)
+        self._operation.sleep(seconds)

@@ -20,18 +20,26 @@ class Options(NamedTuple):
 
 
 class Driver(Protocol):
-    """Runs the steps that are named, or plans them."""
+    """Runs the steps as they are declared, or plans them."""
 
-    def name(self, steps: dict[str, Step[Any]], options: Options) -> list[Any]: ...
-    def open_draft(self, key: str, draft: Draft[Any], options: Options) -> "Driver": ...
-    def close_draft(self) -> Any: ...
+    def declare(self, steps: dict[str, Step[Any]], options: Options) -> list[Any]:
+        """Returns their results, in order."""
+
+
+class DraftDriver(Driver, Protocol):
+    def close(self) -> Any:
+        """The draft's block has ended. Returns the draft's result."""
+
+
+class SagaDriver(Driver, Protocol):
+    def open_draft(self, key: str, draft: Draft[Any], options: Options) -> DraftDriver: ...
     def commit(self) -> None: ...
 
 
 MAX_PARALLEL = 64
 
 
-class _Namer:
+class _Steps:
     def __init__(self, driver: Driver, prefix: str = "") -> None:
         self._driver = driver
         self._prefix = prefix
@@ -45,7 +53,7 @@ class _Namer:
         exists. `retain` never deletes the object once it is committed.
         """
         result: T
-        (result,) = self._driver.name({self._key(key): step}, Options(self._within(within), adopt, retain))
+        (result,) = self._driver.declare({self._key(key): step}, Options(self._within(within), adopt, retain))
         return result
 
     def each(
@@ -65,13 +73,13 @@ class _Namer:
         if not 1 <= parallel <= MAX_PARALLEL:
             raise ProgramError(f"each({key!r}, ...) has parallel={parallel}. Use 1 to {MAX_PARALLEL}.")
         options = Options(self._within(within), adopt, retain, group, parallel)
-        results = self._driver.name({f"{group}/{name}": step for name, step in steps.items()}, options)
+        results = self._driver.declare({f"{group}/{name}": step for name, step in steps.items()}, options)
         return dict(zip(steps, results, strict=True))
 
     def _within(self, key: str | None) -> str | None:
         if key is not None and not isinstance(key, str):
             raise ProgramError('within= takes the key of the parent step, such as "folder", and not its result.')
-        return key and self._key(key)
+        return self._key(key) if key else None
 
     def _key(self, key: str) -> str:
         if not isinstance(key, str) or not key:
@@ -79,7 +87,7 @@ class _Namer:
         return self._prefix + key
 
 
-class DraftBlock(_Namer, Generic[R]):
+class DraftBlock(_Steps, Generic[R]):
     """Names the children of a draft."""
 
     _results: tuple[R, ...] = ()
@@ -92,8 +100,10 @@ class DraftBlock(_Namer, Generic[R]):
         return self._results[0]
 
 
-class Saga(_Namer):
+class Saga(_Steps):
     """Takes the steps of a composite, in order. Only the runner makes one."""
+
+    _driver: SagaDriver
 
     @contextlib.contextmanager
     def draft(self, key: str, draft: Draft[T], *, within: str | None = None) -> Iterator[DraftBlock[T]]:
@@ -101,7 +111,7 @@ class Saga(_Namer):
         children = self._driver.open_draft(self._key(key), draft, Options(self._within(within)))
         block: DraftBlock[T] = DraftBlock(children)
         yield block
-        block._results = (children.close_draft(),)
+        block._results = (children.close(),)
 
     def commit(self) -> None:
         """Keep what has been done so far, whatever happens next. Later steps need no `undo`."""

@@ -1,1 +1,1 @@
-"""Brings a ledger to the steps that a function names. Knows nothing of Pulumi."""
+"""Brings a ledger to the steps that a function declares. Knows nothing of Pulumi."""

@@ -1,246 +1,288 @@
-"""Runs the steps as they are named, logging each change, and cleans up what is no longer named."""
+"""Runs the steps as they are declared, and logs each change for rollback."""
 
 from functools import partial
 from typing import Any
 
-from pulumi_saga._codec.secrets import one_line
+from pulumi_saga._codec.values import same
 from pulumi_saga._errors import ProgramError
-from pulumi_saga._ledger.ledger import Record
+from pulumi_saga._ledger.disposal import Circumstances, Fate, fates_of
+from pulumi_saga._ledger.ledger import Ledger
+from pulumi_saga._ledger.record import Record
+from pulumi_saga._ledger.steps import encode_result, result_of
 from pulumi_saga._model.saga import Options
-from pulumi_saga._model.step import Draft, Found, Probe, Step
-from pulumi_saga._runner.claims import Action, Claims, Named, Rules
-from pulumi_saga._runner.outcome import Job, Stop, siblings
-from pulumi_saga._runner.remote import Remote, clash, ledger_of
-from pulumi_saga._runner.stored import encode_result, result_of, same, step_of
+from pulumi_saga._model.step import Draft, Found, Step
+from pulumi_saga._runner.adoptions import adopted_elsewhere, announce_adoptions
+from pulumi_saga._runner.declarations import Declared, Progress
+from pulumi_saga._runner.host import BoundStep
+from pulumi_saga._runner.jobs import Job, Stop, run_in_order, run_siblings
+from pulumi_saga._runner.match import Action, Matcher
+from pulumi_saga._runner.transitions import Transitions, conflict
 
-_VERBS = {"keep": "wait for", "make": "create", "replace": "create", "update": "update", "recreate": "recreate"}
 
+class _Run:
+    """Brings one list of records to its steps: the resource's ledger, or the children of a draft."""
 
-class Forward:
-    def __init__(self, remote: Remote, rules: Rules, *, resumed: bool, in_draft: bool = False) -> None:
-        self.remote = remote
-        self.ledger = remote.ledger
-        self.rules = rules
-        self.claims = Claims(remote.ledger, rules, in_draft=in_draft)
-        self._resumed, self._in_draft = resumed, in_draft
-        self._unsuspected = remote.ledger.ordered()
+    def __init__(self, transitions: Transitions, progress: Progress, *, resumed: bool, of_draft: bool) -> None:
+        self._transitions = transitions
+        self._lookups = transitions.lookups
+        self._ledger = transitions.ledger
+        self._outcome = transitions.outcome
+        self._progress = progress
+        self._matcher = Matcher(self._ledger, progress, of_draft=of_draft)
+        self._resumed = resumed
+        self._not_yet_suspected = self._ledger.ordered()
         self._adopted: list[Record] = []
 
-    def name(self, steps: dict[str, Step[Any]], options: Options) -> list[Any]:
-        self._go_on()
-        named = self.claims.name(steps, options)
-        decided = [(one, *self._decide(one)) for one in named]
-        if any(action != "keep" and not isinstance(one.step, Probe) for one, _, action in decided):
+    def declare(self, steps: dict[str, Step[Any]], options: Options) -> list[Any]:
+        self._stop_after_failure()
+        decisions = []
+        for declared in self._matcher.declarations.add(steps, options):
+            record = self._verified_match(declared)
+            decisions.append((declared, record, self._matcher.action(declared, record)))
+
+        if any(action is not Action.KEEP and not declared.can.is_probe for declared, _, action in decisions):
             self._before_change()
-            self.rules.changed = True
-        jobs = [job for one, record, action in decided if (job := self._claim(one, record, action))]
-        alone = any(action == "recreate" for _, _, action in decided)
-        self.remote.outcome.run(jobs, 1 if alone else options.parallel)
-        records = [self.ledger.records[self.claims.ids[key]] for key in steps]
-        self.rules.count(size=len(repr([record.result for record in records])))
+            self._progress.changed = True
+        jobs = []
+        for declared, record, action in decisions:
+            if job := self._claim(declared, record, action):
+                jobs.append(job)
+        run_siblings(self._outcome, jobs, options.parallel)
+
+        ids = self._matcher.declarations.ids
+        records = [self._ledger.records[ids[key]] for key in steps]
+        self._progress.count(size=len(repr([record.result for record in records])))
         return [result_of(record) for record in records]
-
-    def open_draft(self, key: str, draft: Draft[Any], options: Options) -> "Staging":
-        self._go_on()
-        self.rules.open_draft(draft)
-        (named,) = self.claims.name({key: draft}, options, draft=True)
-        return Staging(self, named, *self._decide(named))
-
-    def close_draft(self) -> Any:
-        raise AssertionError("only a draft's block ends")
-
-    def commit(self) -> None:
-        self._go_on()
-        self.rules.commit()
-        for record in self.ledger.ordered():
-            if record.borrowed and self.claims.is_claimed(record):
-                self.ledger.put(record._replace(borrowed=False))
-        self.ledger.commit()
-        self.remote.outcome.committed = True
-
-    def clean_up(self) -> None:
-        """Remove what was not named, last first."""
-        unclaimed = self._sparing_adopted(self.claims.unclaimed())
-        takes_along = {record.id for record in unclaimed if _takes_children_along(record)}
-        going = [r for r in reversed(unclaimed) if not any(a.id in takes_along for a in self.ledger.ancestors(r))]
-        if any(step_of(record).supports("undo") for record in going):
-            self._before_change()
-        for batch, parallel in siblings(going, lambda record: record):
-            jobs = [Job("delete", record.key, partial(self._discard, record)) for record in batch]
-            self.remote.outcome.run(jobs, parallel, try_all=True)
-
-    def remember(self, id: str, *, suspect: bool = False) -> None:
-        if not self.rules.committed:
-            self.ledger.remember(id, suspect=suspect)
-
-    def keep(self, named: Named, record: Record) -> Record:
-        self.remember(record.id)
-        return self.ledger.put(self.claims.take(named, record))
 
     def _before_change(self) -> None:
         """A draft forks here."""
 
-    def _sparing_adopted(self, unclaimed: list[Record]) -> list[Record]:
-        """When a resource is renamed with no alias, the new one adopts the objects, and then the old one is deleted."""
-        caller = self.remote.caller
-        urn, adopted = caller.host.urn, caller.host.adopted
-        for index, record in enumerate(unclaimed if adopted and not self._in_draft else ()):
-            if (owner := adopted.get(caller.fingerprint(record), urn)) != urn:
-                caller.host.log("warn", f"{record.key} is not deleted: {owner} has just adopted it.")
-                unclaimed[index] = record._replace(retain=True)
-        if self._adopted and not self._in_draft:
-            adopted.update((caller.fingerprint(record), urn) for record in self._adopted)
-            caller.host.log("info", one_line(f"Adopted: {', '.join(record.key for record in self._adopted)}"))
-        return unclaimed
-
-    def _go_on(self) -> None:
-        if self.remote.outcome.failures:
+    def _stop_after_failure(self) -> None:
+        """In case `steps` has caught the exception."""
+        if self._outcome.failures:
             raise Stop
 
-    def _decide(self, named: Named) -> tuple[Record | None, Action]:
-        moved = self._has_moved(named)
-        while (record := self.claims.match(named, any_parent=moved)) and record.mark and record.other is None:
-            self.remote.outcome.run([Job("check", record.key, partial(self.remote.settle, record.id))])
-        return record, self.claims.action(named, record)
+    def _remember(self, id: str, *, suspect: bool = False) -> None:
+        if not self._progress.committed:
+            self._ledger.remember(id, suspect=suspect)
 
-    def _has_moved(self, named: Named) -> bool:
+    def _bind(self, declared: Declared, record: Record) -> BoundStep:
+        return self._lookups.bind_step(record, declared.step, declared.can)
+
+    # Deciding
+
+    def _verified_match(self, declared: Declared) -> Record | None:
+        any_parent = self._has_moved_to_new_parent(declared)
+        while True:
+            record = self._matcher.match(declared, any_parent=any_parent)
+            if record is None or record.is_usable:
+                return record
+            # This makes the record usable or drops it, so the loop ends.
+            run_siblings(self._outcome, [Job("check", record, partial(self._transitions.verify, record.id))])
+
+    def _has_moved_to_new_parent(self, declared: Declared) -> bool:
         """A step within a replaced parent is done again, unless its name finds the very object that it has."""
-        can_tell = named.wanted.within and named.step.identity and named.step.supports("find")
-        if not can_tell or self.claims.match(named):
+        can_tell = declared.can.has_name and declared.can.find
+        if declared.wanted.within is None or not can_tell or self._matcher.match(declared):
             return False
-        found: list[Found[Any] | None] = []
-        if record := self.claims.match(named, any_parent=True):
-            site = self.remote.site(record, named.step)
-            self.remote.outcome.run([Job("check", site.key, lambda: found.append(self.remote.find(site)))])
-        return any(one and one.ours is not False for one in found)
+        record = self._matcher.match(declared, any_parent=True)
+        if record is None:
+            return False
+        found: Found[Any] | None = None
 
-    def _claim(self, named: Named, record: Record | None, action: Action) -> Job | None:
-        key, fields = named.wanted.key, named.wanted.fields
-        if isinstance(named.step, Probe):
-            taken = self.keep(named, record) if record else self.claims.take(named, None)
-            due = action != "keep" or self.rules.changed
-            return Job("run", key, partial(self._probe, named, taken._replace(fields=fields))) if due else None
-        if record is None or action == "replace":
-            work = partial(self._make, named, self.claims.take(named, None))
-        elif action == "recreate":
-            work = partial(self._recreate, named, self.claims.take(named, None), record)
-        elif action == "update":
-            work = partial(self._update, named, self.keep(named, record))
-        else:
-            record = self.keep(named, record)
-            if not self._resumed:
+        def look() -> None:
+            nonlocal found
+            found = self._lookups.find(self._bind(declared, record))
+
+        run_siblings(self._outcome, [Job("check", record, look)])
+        return found is not None and found.ours is not False
+
+    def _claim(self, declared: Declared, record: Record | None, action: Action) -> Job | None:
+        """Give the step its record, and return the work that it needs."""
+        if declared.can.is_probe:
+            claimed = self._keep(declared, record) if record else self._matcher.claim_new(declared)
+            if action is Action.KEEP and not self._progress.changed:
                 return None
-            work = partial(self.remote.wait, record)  # the last run may have stopped while waiting
-        return Job(_VERBS[action], key, work)
+            return Job("run", claimed, partial(self._probe, declared, claimed))
+        if record is None or action is Action.REPLACE:
+            new = self._matcher.claim_new(declared)
+            return Job("create", new, partial(self._create, declared, new))
+        if action is Action.RECREATE:
+            new = self._matcher.claim_new(declared)
+            return Job("recreate", new, partial(self._recreate, declared, new, record), alone=True)
+        kept = self._keep(declared, record)
+        if action is Action.UPDATE:
+            return Job("update", kept, partial(self._update, declared, kept))
+        if self._resumed:  # the last run may have stopped while waiting
+            return Job("wait for", kept, partial(self._wait, declared, kept))
+        return None
 
-    def _probe(self, named: Named, record: Record) -> None:
-        site = self.remote.site(record, named.step)
-        result = encode_result(record.key, named.step, self.remote.caller.call(site, "do"))
-        if record.id not in self.ledger.records:
-            self.remember(record.id)
-        self.ledger.put(record._replace(result=result))
+    def _keep(self, declared: Declared, record: Record) -> Record:
+        self._remember(record.id)
+        return self._ledger.put(self._matcher.claim(declared, record))
 
-    def _make(self, named: Named, record: Record) -> None:
-        site = self.remote.site(record, named.step)
-        # Look before marking: rollback removes whatever a marked record finds.
-        if found := self.remote.find(site):
-            if not (named.adopt or found.ours):
-                raise clash(named.step)
-            if not (found.ours and found.lost):
-                return self._adopt(named, record, found)
-            self.remote.caller.call(site, "undo", found.result)
-        self.remember(record.id)
-        return self.remote.wait(self.remote.make(record, site), named.step)
+    # The work of one step
 
-    def _adopt(self, named: Named, record: Record, found: Found[Any]) -> None:
-        step, name = named.step, type(named.step).__name__
+    def _probe(self, declared: Declared, record: Record) -> None:
+        answer = self._transitions.caller.call(self._bind(declared, record), "do")
+        result = encode_result(record.key, declared.step, answer)
+        if record.id in self._ledger.records:
+            self._ledger.put(record._replace(fields=declared.wanted.fields, result=result))
+        else:
+            self._remember(record.id)
+            self._ledger.put(record.created(result))
+
+    def _create(self, declared: Declared, record: Record) -> None:
+        bound = self._bind(declared, record)
+        # Look before the record enters the ledger: rollback removes whatever a record in the making finds.
+        found = self._lookups.find(bound)
+        if found and found.ours and found.lost:
+            self._transitions.delete_unusable(bound, found.result)
+        elif found and (found.ours or declared.adopt):
+            self._adopt(declared, record, found)
+            return
+        elif found:
+            raise conflict(declared.step)
+        self._remember(record.id)
+        self._wait(declared, self._transitions.create(record, bound))
+
+    def _adopt(self, declared: Declared, record: Record, found: Found[Any]) -> None:
+        name = type(declared.step).__name__
         if found.lost:
             raise ProgramError(f"{record.key} cannot be adopted: its secret was shown only once. Remove the object.")
-        if not step.supports("read") and record.fields.keys() - set(step.identity):
+        other_fields = record.fields.keys() - set(declared.step.identity)
+        if other_fields and not declared.can.read:
             raise ProgramError(f"{record.key} cannot be adopted: {name} has no read, to learn what it holds now.")
-        borrowed = record._replace(result=encode_result(record.key, step, found.result), borrowed=True)
-        live = self.remote.read(borrowed, adopting=True)
+        result = encode_result(record.key, declared.step, found.result)
+        live = self._lookups.read(record.adopted(result), adopting=True)
         if live is None:
             raise ProgramError(f"{record.key} cannot be adopted: {name}.find sees it, but read says that it is gone.")
         differs = not same(live.fields, record.fields)
-        if differs and self.claims.action(named, live) != "update":
+        if differs and self._matcher.action(declared, live) is not Action.UPDATE:
             raise ProgramError(
                 f"{record.key} cannot be adopted: it differs, and {name} has no update. Make them agree."
             )
-        self.remember(record.id)
-        live = self.ledger.put(live._replace(borrowed=not self.rules.committed))
-        if named.adopt:
+
+        self._remember(record.id)
+        live = self._ledger.put(live._replace(adoption_pending=not self._progress.committed))
+        if declared.adopt:
             self._adopted.append(live)
         if differs:
-            self.remember(record.id)
-            live = self.remote.change(live, record.fields)
-        self.remote.wait(live, step)
+            self._remember(record.id)  # so that rollback restores the fields before it gives the object back
+            live = self._transitions.update(live, record.fields)
+        self._wait(declared, live)
 
-    def _update(self, named: Named, record: Record) -> None:
-        self.remote.wait(self.remote.change(record, named.wanted.fields), named.step)
+    def _update(self, declared: Declared, record: Record) -> None:
+        self._wait(declared, self._transitions.update(record, declared.wanted.fields))
 
-    def _recreate(self, named: Named, record: Record, old: Record) -> None:
+    def _recreate(self, declared: Declared, record: Record, old: Record) -> None:
         # Whatever came after the old object may vanish with it. Logged last first, it is restored after it.
-        while self._unsuspected and self._unsuspected[-1].rank > old.rank:
-            later = self.ledger.records.get(self._unsuspected.pop().id)
-            if later and not self.claims.is_claimed(later):
-                self.remember(later.id, suspect=True)
-                self.ledger.put(later._replace(mark=later.mark or "check"))
-        self.remember(old.id)
-        self.remote.remove(self.ledger.records[old.id])
-        self._make(named, record)
+        while self._not_yet_suspected and self._not_yet_suspected[-1].rank > old.rank:
+            later = self._not_yet_suspected.pop()
+            if later.id in self._ledger.records and not self._matcher.is_claimed(later):
+                self._remember(later.id, suspect=True)
+                self._ledger.distrust(later.id)
+        self._remember(old.id)
+        self._transitions.delete(self._ledger.records[old.id])
+        self._create(declared, record)
 
-    def _discard(self, record: Record) -> None:
-        kept = record.retain or record.borrowed or self.claims.is_named(record)
-        if kept:
-            self.ledger.drop(record)
-        elif settled := self.remote.settle(record.id):
-            self.remote.remove(settled)
+    def _wait(self, declared: Declared, record: Record) -> None:
+        if declared.can.wait:
+            self._transitions.wait(record, self._bind(declared, record))
+
+    # Cleanup
+
+    def _clean_up(self, unclaimed: list[Record], adopted_by_others: set[str]) -> None:
+        """Dispose of the records that no step claimed, last first."""
+        circumstances = Circumstances(
+            still_declared=self._matcher.still_declared(unclaimed), adopted_elsewhere=adopted_by_others
+        )
+        fates = fates_of(unclaimed, circumstances)
+        if Fate.DELETED in fates.values():
+            self._before_change()
+        jobs = []
+        for record in reversed(unclaimed):
+            if not fates[record.id].follows_parent:
+                jobs.append(Job("delete", record, partial(self._transitions.dispose, record, fates[record.id])))
+        run_in_order(self._outcome, jobs, try_all_siblings=True)
 
 
-def _takes_children_along(record: Record) -> bool:
-    """Whether what is within it needs no call of its own, because it stays or goes with this record's object."""
-    step = step_of(record)
-    return record.retain or (not record.borrowed and (isinstance(step, Draft) or step.supports("undo")))
+class SagaRun(_Run):
+    def __init__(self, transitions: Transitions, progress: Progress, *, resumed: bool = False) -> None:
+        super().__init__(transitions, progress, resumed=resumed, of_draft=False)
+
+    def open_draft(self, key: str, draft: Draft[Any], options: Options) -> "_DraftRun":
+        self._stop_after_failure()
+        self._progress.open_draft(draft)
+        (declared,) = self._matcher.declarations.add({key: draft}, options, as_draft=True)
+        base = self._verified_match(declared)
+        children = _DraftRun(self, declared, base)
+        if self._matcher.action(declared, base) is not Action.KEEP:
+            children.fork()
+        return children
+
+    def commit(self) -> None:
+        self._stop_after_failure()
+        self._progress.commit()
+        for record in self._ledger.ordered():
+            if record.adoption_pending and self._matcher.is_claimed(record):
+                self._ledger.put(record._replace(adoption_pending=False))
+        self._ledger.commit()
+        self._outcome.committed = True
+
+    def clean_up(self) -> None:
+        caller = self._transitions.caller
+        unclaimed = self._matcher.unclaimed()
+        adopted_by_others = adopted_elsewhere(caller, unclaimed)
+        announce_adoptions(caller, self._adopted)
+        self._clean_up(unclaimed, adopted_by_others)
+
+    # For the run of a draft, whose own record is one of the saga's.
+
+    def make_draft(self, declared: Declared, base: Record | None) -> Record:
+        record = self._matcher.claim_new(declared)
+        bound = self._bind(declared, record)
+        self._remember(record.id)
+        if base is None:
+            return self._transitions.create(record, bound)
+        return self._transitions.create(record, bound, "fork", result_of(base))
 
 
-class Staging(Forward):
+class _DraftRun(_Run):
     """Runs the children of a draft. They stay out of the ledger until the block ends, and are never rolled back."""
 
-    def __init__(self, outer: Forward, named: Named, base: Record | None, action: Action) -> None:
-        children = ledger_of(base.children if base else ())
-        remote = Remote(children, outer.remote.caller, outer.remote.outcome, self._draft)
-        super().__init__(remote, outer.rules, resumed=False, in_draft=True)
-        self._outer, self._named, self._base = outer, named, base
-        self._forked: Record | None = None
-        if action != "keep":
-            self._before_change()
+    def __init__(self, saga: SagaRun, draft: Declared, base: Record | None) -> None:
+        children = Ledger(base.children if base else ())
+        transitions = Transitions(children, saga._transitions.caller, saga._outcome, self._current_draft)
+        super().__init__(transitions, saga._progress, resumed=False, of_draft=True)
+        self._saga = saga
+        self._draft = draft
+        self._record = base
+        """The draft that the children are read from and written to: the stored one, until it is forked."""
+        self._forked = False
 
-    def close_draft(self) -> Any:
-        self._go_on()
-        self.clean_up()
-        self.ledger.renumber()
-        self.rules.drafting = False
-        record = self._forked or self._outer.keep(self._named, self._current())
-        return result_of(self._outer.ledger.put(record._replace(mark=None, children=tuple(self.ledger.ordered()))))
+    def fork(self) -> None:
+        def work() -> None:
+            self._record = self._saga.make_draft(self._draft, self._record)
+            self._forked = True
+            self._saga._wait(self._draft, self._record)
+
+        self._progress.changed = True
+        run_siblings(self._outcome, [Job("fork" if self._record else "create", self._draft.wanted, work)])
+
+    def close(self) -> Any:
+        self._stop_after_failure()
+        self._clean_up(self._matcher.unclaimed(), set())
+        self._progress.close_draft()
+        assert self._record  # a draft that did not exist was made when its block opened
+        record = self._record.draft_closed() if self._forked else self._saga._keep(self._draft, self._record)
+        record = record._replace(children=tuple(self._ledger.renumbered()))
+        return result_of(self._saga._ledger.put(record))
 
     def _before_change(self) -> None:
-        if self._forked is None:
-            self.rules.changed = True
-            self.remote.outcome.run([Job("fork" if self._base else "create", self._named.wanted.key, self._fork)])
+        if not self._forked:
+            self.fork()
 
-    def _fork(self) -> None:
-        outer = self._outer
-        record = outer.claims.take(self._named, None)
-        call = ("fork", result_of(self._base)) if self._base else ("do",)
-        outer.remember(record.id)
-        self._forked = outer.remote.make(record, outer.remote.site(record, self._named.step), *call)
-        outer.remote.wait(self._forked, self._named.step)
-
-    def _current(self) -> Record:
-        record = self._forked or self._base
-        assert record is not None  # a draft with no base is made when its block opens
-        return record
-
-    def _draft(self) -> tuple[Step[Any], Any]:
-        return self._named.step, result_of(self._current())
+    def _current_draft(self) -> tuple[Step[Any], Any]:
+        assert self._record
+        return self._draft.step, result_of(self._record)

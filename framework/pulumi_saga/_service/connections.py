@@ -4,18 +4,17 @@ import dataclasses
 import json
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from pulumi_saga._codec.names import class_named, name_of
+from pulumi_saga._codec.secrets import secrets_kept_in
 from pulumi_saga._codec.shapes import Shape, shape_of
 from pulumi_saga._codec.unknowns import PENDING, has_pending
 from pulumi_saga._codec.values import LEFT_OUT, Json, canonical, from_json, to_json
 from pulumi_saga._errors import ProgramError
-from pulumi_saga._model.args import Args, Connection
-
-Settings = Callable[[str], str | None]
-"""Looks up a key of the stack's config."""
+from pulumi_saga._model.args import Args, Connection, Source
+from pulumi_saga._model.context import Settings
 
 _lock = threading.Lock()
 _clients: dict[str, tuple[threading.Lock, list[Any]]] = {}
@@ -23,10 +22,13 @@ _clients: dict[str, tuple[threading.Lock, list[Any]]] = {}
 
 def connections_in(args: Args, shape: Shape) -> dict[str, Json]:
     """The connections among the arguments by field path, without the settings that were left out."""
-    return {
-        path: {"class": name_of(type(found)), "fields": to_json(found, path)} if found is not PENDING else PENDING
-        for path, found in _walk(args, shape, "")
-    }
+    stored: dict[str, Json] = {}
+    for path, connection in _walk(args, shape, ""):
+        if connection is PENDING:
+            stored[path] = PENDING
+        else:
+            stored[path] = {"class": name_of(type(connection)), "fields": to_json(connection, path)}
+    return stored
 
 
 def resolve(path: str, stored: Json, settings: Settings) -> Connection[Any]:
@@ -36,19 +38,34 @@ def resolve(path: str, stored: Json, settings: Settings) -> Connection[Any]:
     for name, source in cls._sources.items():
         if name in fields:
             continue
-        texts = [settings(source.config) if source.config else None, *map(os.environ.get, source.env)]
-        # Pasted tokens and `$(cat file)` bring stray white space.
-        if text := next((text.strip() for text in texts if text and text.strip()), None):
+        if text := _look_up(source, settings):
             structured = shape.fields[name].kind in ("list", "dict", "dataclass")
             fields[name] = _parse(text, f"{path}.{name}") if structured else text
         elif source.default is not LEFT_OUT:
             defaults[name] = source.default
         else:
-            command = f"run `pulumi config set {'--secret ' * shape.fields[name].secret}{source.config}`"
-            ways = ["pass it", *[command] * bool(source.config), *(f"set {variable}" for variable in source.env[:1])]
-            raise ProgramError(f"{path}.{name} has no value: {', or '.join(ways)}.")
+            raise _no_value(f"{path}.{name}", source, secret=shape.fields[name].secret)
     connection: Connection[Any] = dataclasses.replace(shape.load(fields, path, stored=True), **defaults)
     return connection
+
+
+def _look_up(source: Source, settings: Settings) -> str | None:
+    texts = [settings(source.config)] if source.config else []
+    texts += [os.environ.get(variable) for variable in source.env]
+    for text in texts:
+        if text and text.strip():
+            return text.strip()  # pasted tokens and `$(cat file)` bring stray white space
+    return None
+
+
+def _no_value(field: str, source: Source, *, secret: bool) -> ProgramError:
+    ways = ["pass it"]
+    if source.config:
+        flag = "--secret " if secret else ""
+        ways.append(f"run `pulumi config set {flag}{source.config}`")
+    if source.env:
+        ways.append(f"set {source.env[0]}")
+    return ProgramError(f"{field} has no value: {', or '.join(ways)}.")
 
 
 def moved(old: dict[str, Json], new: dict[str, Json], settings: Settings) -> list[str]:
@@ -75,7 +92,7 @@ class Clients:
         self._settings = settings
         self._opened: dict[tuple[type, str | None], Any] = {}
 
-    def get(self, cls: type, name: str | None) -> Any:
+    def client(self, cls: type, name: str | None) -> Any:
         if (cls, name) not in self._opened:
             self._opened[cls, name] = _open(self._find(cls, name))
         return self._opened[cls, name]
@@ -102,7 +119,8 @@ def _open(connection: Connection[Any]) -> Any:
         opening, opened = _clients.setdefault(key, (threading.Lock(), []))
     with opening:
         if not opened:
-            opened.append(connection.open())
+            with secrets_kept_in(None):  # the client outlives this operation, so what it knows must too
+                opened.append(connection.open())
     return opened[0]
 
 
@@ -124,9 +142,17 @@ def _parse(text: str, path: str) -> Json:
 
 
 def _walk(value: object, shape: Shape, path: str) -> Iterator[tuple[str, Any]]:
-    expected = shape.kind == "dataclass" and issubclass(shape.hint, Connection)
-    if isinstance(value, Connection) or (value is PENDING and expected):
+    if isinstance(value, Connection):
         yield path, value
-    elif isinstance(value, Args) or (isinstance(value, dict) and shape.kind == "dict"):
-        for name, item in (value if isinstance(value, dict) else vars(value)).items():
-            yield from _walk(item, shape.part(name), f"{path}.{name}" if path else name)
+        return
+    if value is PENDING:
+        if shape.kind == "dataclass" and issubclass(shape.hint, Connection):
+            yield path, value
+        return
+    parts: dict[str, object] = {}
+    if isinstance(value, Args):
+        parts = vars(value)
+    elif isinstance(value, dict) and shape.kind == "dict":
+        parts = value
+    for name, part in parts.items():
+        yield from _walk(part, shape.part(name), f"{path}.{name}" if path else name)

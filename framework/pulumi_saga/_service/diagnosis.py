@@ -1,319 +1,80 @@
-"""From the text of an error to where its fix belongs: the program, the state or the environment.
-
-`RULES` is the whole of it. The first rule that matches wins, so exact error codes come before HTTP statuses, and those
-before exception types. A message that could mean several things has no rule, or one that says `unknown` and where to
-look next.
-"""
+"""Says where the fix for a failure belongs: in the program, the state or the environment."""
 
 import re
-from dataclasses import dataclass
-from typing import Literal, NamedTuple
 
-Cause = Literal["program", "state", "environment", "unknown"]
+from pulumi_saga._causes import Cause, Diagnosis
+from pulumi_saga._codec.secrets import one_line
+from pulumi_saga._errors import SagaError
+from pulumi_saga._service.known_messages import RULES, VERBOSE_LOG
+from pulumi_saga._service.tracebacks import chain_of, headline
 
-
-@dataclass(frozen=True)
-class Diagnosis:
-    cause: Cause
-    evidence: str
-    next: str
-    """What to do. `<urn>` stands for the failing resource."""
-
-
-class Rule(NamedTuple):
-    cause: Cause
-    meaning: str
-    signs: tuple[str, ...]
-    """Regular expressions, any of which is enough. They are case-sensitive, so that a resource's name is no sign."""
-    next: str
-    only_existing: bool = False
-    """It holds only for the update or removal of something that the state already lists."""
-    next_if_importable: str | None = None
-
-
-def _status(code: str, reason: str) -> str:
-    """An HTTP status as the common clients word it. A bare number could be a port, a line or part of an id."""
-    label = "status ?_?(?:code)?|HTTP(?: Error)?|Error|RESPONSE|answered"
-    return rf"(?i:\b{code}:? \(?(?:{reason})\b|\b(?:{label})[ :=]+{code}\b)"
-
-
-# EC2's `InvalidSubnetID.NotFound` and its like are left out: they are as often about an argument as about the object.
-_NOT_FOUND = (
-    _status("404", "Not Found|Client Error"),
-    r"(?<![.\w])\w{0,40}NotFound(?:Exception)?\b",
-    r"\bNoSuch[A-Z]\w+",
-    r'\w "[^"\s]+" not found',
-)
-_NO_BUCKET_OR_QUEUE = r"The (?:bucket|queue) \S+ does not exist"
-_VERBOSE_LOG = "`pulumi up --logtostderr --logflow -v=9 2> pulumi.log`"
-
-# fmt: off
-RULES = (
-    # The engine.
-    Rule("state", "Another update holds the stack's lock",
-         (r"the stack is currently locked", r"[Aa]nother update is currently in progress"),
-         "Wait for that update. If nothing is running, release the lock with `pulumi cancel`."),
-    Rule("state", "An earlier run was interrupted, and Pulumi does not know how it ended",
-         (r"interrupted while (?:creating|updating|deleting|reading|importing)", r"with \d+ pending operations"),
-         "Check whether the object exists, then run `pulumi refresh`, which asks about each pending create."),
-    Rule("state", "The state contradicts itself",
-         (r"snapshot integrity (?:failure|error)",
-          r"refers to (?:a )?(?:missing|unknown) (?:resource|parent|provider)"),
-         "Keep a copy with `pulumi stack export --file backup.json`, then run `pulumi state repair`."),
-    Rule("state", "The resource is protected",
-         (r"marked for protection", r"because it is protected"),
-         "If it should really go, run `pulumi state unprotect <urn>`. If not, put it back in the program as it was."),
-    Rule("program", "Two resources have the same type and name",
-         (r"Duplicate resource (?:URN|alias)",),
-         "Give one of them another name, then run `pulumi preview`."),
-    Rule("program", "The program does not describe the object it imports",
-         (r"inputs to import do not match the existing resource",),
-         "Run `pulumi preview --diff` and make the arguments match."),
-    Rule("program", "The object to read or import does not exist",
-         (r"resource '[^'\n]*' does not exist",),
-         "Correct its id, or the provider's account and region, then run `pulumi preview`."),
-    Rule("program", "The targets leave out a resource that is needed",
-         (r"not specified in --target list", r"Target '.{0,999}' could not be found in the stack"),
-         "Correct `--target`, or add `--target-dependents`."),
-    Rule("program", "A config value is missing or has the wrong type",
-         (r"[Mm]issing required configuration (?:variable|key)", r"is missing configuration values?",
-          r"Configuration '[^'\n]+' value .{0,200} is not a valid", r"missing region information",
-          r"\bNoRegionError\b", r"No AWS region is set"),
-         "Set it with `pulumi config set KEY VALUE`, then run `pulumi preview`."),
-    Rule("environment", "The stack's secrets cannot be decrypted",
-         (r"incorrect passphrase", r"passphrase must be set", r"constructing secrets manager"),
-         "Set PULUMI_CONFIG_PASSPHRASE, or get access to the stack's key. `pulumi config --show-secrets` tests it."),
-    Rule("environment", "A plugin is missing",
-         (r"no (?:resource|language|analyzer) plugin .{0,200}found", r"[Cc]ould not automatically download and install",
-          r"failed to (?:download|install) plugin"),
-         "Run `pulumi install`."),
-
-    # Composites. Their messages carry the exact remedy.
-    Rule("state", "The journal holds work that the state does not show",
-         (r"An earlier create of this resource finished", r"An interrupted run left objects behind"),
-         "See it with `pulumi-saga journal list`, and decide as the message says."),
-    Rule("state", "Another run has the resource",
-         (r"Another run (?:is working on|has just worked on) this resource", r"another run has taken this resource"),
-         "Wait until that run ends, then run `pulumi up`."),
-    Rule("environment", "The journal cannot be used",
-         (r"\bJournalError\b",),
-         "Check the journal's place and key: `pulumi-saga journal list` tests both."),
-    Rule("state", "The resource's ledger cannot be used",
-         (r"\bStateError\b",),
-         "Keep a copy with `pulumi stack export --file backup.json`, then do as the message says."),
-
-    # The providers that come with pulumi-saga.
-    Rule("state", "The object was changed outside Pulumi",
-         (r"(?:has been deleted|was removed outside Pulumi|was deleted[\w ,]*|is gone)\. Run `pulumi refresh`",
-          r"Someone else has changed or deleted"),
-         "Run `pulumi refresh`, then `pulumi up`."),
-    Rule("environment", "The credentials are for another account or other objects",
-         (r"API token is limited to \w+ services", r"cannot be read: the API token",
-          r"The credentials are for account", r"AWS settings now lead to account"),
-         "Use the credentials that this resource belongs to, then run `pulumi up`."),
-    Rule("program", "The state does not allow this delete",
-         (r"Set force_destroy=True",),
-         "Set it and run `pulumi up` first: a delete goes by the arguments in the state, not those in the program."),
-    Rule("program", "An argument must be set or changed for this",
-         (r"pass versionless_domains instead", r"Give on_update, set repeatable", r"Choose another prefix or suffix",
-          r"\. (?:Check|Set) (?:unwrap|id_field|shown_once|on_read|on_delete)\b", r"(?:Set|with) search\.items",
-          r"Check the paging options of search"),
-         "Do that as the message says, then run `pulumi up`."),
-    Rule("state", "A deleted secret still holds the name",
-         (r"keeps its name until its recovery window ends",),
-         "Choose another name, or free this one as the message says, then run `pulumi up`."),
-    Rule("unknown", "GitHub answers alike for a wrong name and for a token with no access",
-         (r"GitHub answered 404",),
-         "Check the spelling of the repository and the environment. If it is right, give the token access to them."),
-    Rule("unknown", "The API has nothing at that path, or hides it from these credentials",
-         (r"(?<=\S) answered 404(?=: )",),
-         "Check the connection's url and the step's path. If they are right, the object or its parent is gone: "
-         "run `pulumi refresh`."),
-    Rule("unknown", "The change went live, and the site did not answer as expected",
-         (r"The smoke test failed",),
-         "The reason is in the site's reply, and in the logs of the service and its origin."),
-
-    # The language hosts.
-    Rule("environment", "A package is not installed where the program runs",
-         (r"\bModuleNotFoundError\b", r"Cannot find module '[^./]", r"Pulumi SDK has not been installed",
-          r"missing go\.sum entry", r"no required module provides package", r"\berror NU1101\b",
-          r"'virtualenv' option in Pulumi\.yaml is set to"),
-         "Run `pulumi install`. If the name is misspelt or not among the project's dependencies, fix that first."),
-    Rule("environment", "A tool is missing or not running",
-         (r"executable file not found in", r": command not found", r"Cannot connect to the Docker daemon"),
-         "Install or start it. `pulumi about` shows what Pulumi finds."),
-    Rule("environment", "The machine ran out of disk or memory",
-         (r"(?i:no space left on device)", r"heap out of memory", r"\bMemoryError\b", r"(?i:too many open files)"),
-         "Free some, or lower `--parallel`, then run `pulumi up`."),
-    Rule("program", "The program does not compile",
-         (r"\b(?:Syntax|Indentation|Tab)Error\b", r"\berror (?:TS|CS)\d{4}\b", r"Unable to compile TypeScript",
-          r"\.go:\d+:\d+: ", r"Cannot find module '\."),
-         "Fix the line it names, then run `pulumi preview`."),
-
-    # Credentials and permissions. Clouds answer 400 or 403 to many things, so their codes come before statuses.
-    Rule("environment", "A quota or a rate limit was reached",
-         (r"\b\w{0,40}(?:Quota|Limit)Exceeded(?:Exception)?\b", r"\bThrottling(?:Exception)?\b", r"\bTooMany[A-Z]\w+",
-          r"\bRESOURCE_EXHAUSTED\b", r"\bInsufficientInstanceCapacity\b", r"\bSkuNotAvailable\b",
-          r"(?i:quota (?:'\w+' )?exceeded|exceeded quota|exceeding approved .{0,80}quota|without additional quota)",
-          r"(?i:rate limit exceeded|secondary rate limit)", r"rate limit allows only",
-          _status("429", "Too Many Requests")),
-         "Wait, free some capacity or ask for a higher limit, then run `pulumi up`."),
-    Rule("environment", "The cloud API is not enabled for this account",
-         (r"\bSERVICE_DISABLED\b", r"has not been used in project", r"requires a quota project",
-          r"\b(?:MissingSubscriptionRegistration|OptInRequired|BILLING_DISABLED)\b"),
-         "Enable it (`gcloud services enable`, `az provider register`), then run `pulumi up`."),
-    Rule("environment", "The AWS credentials are missing, wrong or expired",
-         (r"(?i:no valid credential sources)", r"unable to validate AWS", r"Unable to locate credentials",
-          r"\b(?:ExpiredToken(?:Exception)?|InvalidClientTokenId|InvalidAccessKeyId|SignatureDoesNotMatch)\b",
-          r"\b(?:UnrecognizedClientException|AuthFailure|ProfileNotFound|NoCredentialProviders)\b",
-          r"[Ff]ailed to refresh cached (?:SSO )?credentials"),
-         "Sign in again, check with `aws sts get-caller-identity`, then run `pulumi up`."),
-    Rule("environment", "The Azure credentials are missing, wrong or expired",
-         (r"\bAADSTS\d+", r"\b(?:Expired|Invalid)AuthenticationToken\w*", r"run [`'\"]az login"),
-         "Run `az login`, check with `az account show`, then run `pulumi up`."),
-    Rule("environment", "The Google Cloud credentials are missing, wrong or expired",
-         (r"could not find default credentials", r"oauth2: .{0,80}(?:invalid_grant|cannot fetch token)"),
-         "Run `gcloud auth application-default login`, then `pulumi up`."),
-    Rule("environment", "The credentials were rejected",
-         (_status("401", "Unauthorized|Client Error|Bad credentials"), r"Invalid credentials configured",
-          r"\binvalid_client\b",
-          r"\b(?:UNAUTHENTICATED|AuthenticationFailed)\b", r"password authentication failed",
-          r"the server has asked for the client to provide credentials"),
-         "Renew the token or password that this provider uses, then run `pulumi up`."),
-
-    # What the remote holds, against what the state says.
-    Rule("program", "The name is taken by someone else",
-         (r"\b(?:BucketAlreadyExists|StorageAccountAlreadyTaken)\b", r"(?i:already taken by another)"),
-         "Choose another name, then run `pulumi up`."),
-    Rule("state", "The object exists, and this resource did not make it",
-         (r"\bClashError\b", r"was not made by this resource"),
-         "If the resource was renamed, give it `aliases`. If it should take the object over, adopt it. If not,"
-         " remove it or choose another name. Then `pulumi up`."),
-    Rule("state", "The object exists, but not in the state",
-         (r"(?i:already exists)", r"\b\w{0,40}[aA]lreadyExists\w*", r"\bALREADY_EXISTS\b",
-          r"\bBucketAlreadyOwnedByYou\b", r"\bInvalid\w+\.Duplicate\b", r"cannot re-use a name that is still in use"),
-         "Remove it, choose another name or, where the resource offers that, adopt it.",
-         next_if_importable="If it should belong to this stack, `pulumi import` it. If not, remove it or choose "
-                            "another name."),
-    Rule("state", "Another tool manages the same fields",
-         (r"Apply failed with \d+ conflicts?",),
-         "Leave those fields to it with `ignore_changes`, or take them with the `pulumi.com/patchForce` annotation."),
-    Rule("program", "That field cannot change in place",
-         (r"(?:field|spec) is immutable",),
-         "Undo the change, or replace the resource with `pulumi up --replace <urn>`."),
-    Rule("environment", "The credentials lack a permission",
-         (r"\bAccessDenied(?:Exception)?\b", r"\bUnauthorizedOperation\b", r"is not authorized to perform",
-          r"\bAuthorization(?:Failed|PermissionMismatch|Error)\b", r"\bPERMISSION_DENIED\b", r"\bPermissionError\b",
-          r"is forbidden: User", r"Resource not accessible by", r"permission denied (?:for|to)",
-          _status("403", "Forbidden|Client Error")),
-         "Grant it, or use credentials that have it, then run `pulumi up`."),
-    Rule("state", "Something outside the stack still uses the object",
-         (r"\b(?:DependencyViolation|BucketNotEmpty|DeleteConflict|InUseSubnetCannotBeDeleted)\b",
-          r"\bresourceInUseByAnotherResource\b"),
-         "Remove what uses it and run the command again, or keep the object with `pulumi state delete <urn>`."),
-    Rule("state", "The state lists an object that is gone", (*_NOT_FOUND, _NO_BUCKET_OR_QUEUE),
-         "Run `pulumi refresh`, then `pulumi up`. If the state still lists it, `pulumi state delete <urn>`.",
-         only_existing=True),
-    Rule("program", "An argument names something that does not exist",
-         (_NO_BUCKET_OR_QUEUE,),
-         "Correct the name, or make that first. If it is this stack's and was deleted, run `pulumi refresh`."),
-
-    # The network and the service.
-    Rule("unknown", "A plugin stopped without saying why",
-         (r"transport is closing", r"error reading from server: EOF", r"the client connection is closing",
-          r"plugin .{0,200}exited prematurely", r"code = Unavailable desc = connection error"),
-         f"Its last words are in the verbose log: {_VERBOSE_LOG}."),
-    Rule("environment", "The server's certificate is not trusted",
-         (r"\bCERTIFICATE_VERIFY_FAILED\b", r"x509: certificate", r"self.signed certificate in"),
-         "Trust the right authority (SSL_CERT_FILE), or check the proxy, then run `pulumi up`."),
-    Rule("environment", "The server could not be reached",
-         (r"(?i:connection refused|connection reset by peer|network is unreachable|no route to host)",
-          r"no such host", r"Name or service not known", r"Temporary failure in name resolution",
-          r"nodename nor servname", r"i/o timeout", r"TLS handshake timeout", r"cluster is unreachable",
-          r"\bE(?:CONNREFUSED|CONNRESET|NOTFOUND)\b", r"TypeError: fetch failed", r"TimeoutError: .{0,40}timed out",
-          r"\b(?:ConnectError|(?:Connect|Read)Timeout(?:Error)?|EndpointConnectionError|ProxyError)\b"),
-         "Check the address, the network and any proxy, then run `pulumi up`."),
-    Rule("environment", "The service is unavailable",
-         (_status("50[234]", "Bad Gateway|Service Unavailable|Gateway Time-?out|Server Error"),
-          r"\bServiceUnavailable(?:Exception)?\b"),
-         "Check the service's status page, then run `pulumi up` again."),
-    Rule("state", "A step may have made its object, and cannot tell",
-         (r"\bDoubtError\b",),
-         "Look for the object, and remove or adopt it if it is there, then run `pulumi up`."),
-
-    # The arguments.
-    Rule("program", "A definition, an argument or a setting is wrong",
-         (r"\bProgramError\b",),
-         "Do as the message says, then run `pulumi up`."),
-    Rule("program", "The arguments are not valid",
-         (r"has a problem: ", r"\bValidation(?:Error|Exception)\b", r"\bParamValidationError\b",
-          r"\bINVALID_ARGUMENT\b", r"\bInvalidParameter\w*", r"\bMalformedPolicy\w*", r"\bInvalidBucketName\b",
-          r"is invalid: \S+: ", r"\bReservedName\b"),
-         "Correct the arguments, then run `pulumi preview`."),
-    Rule("program", "The API refused the request as invalid",
-         (r"(?i:\b400:? Bad Request|\b422:? (?:Unprocessable|Validation Failed))", r"\banswered (?:400|422)\b"),
-         "Correct the argument that the message names, then run `pulumi up`."),
-    Rule("program", "The API does not take that method at that path",
-         (_status("405", "Method Not Allowed"),),
-         "Correct the method or the path, as with a RestObject's on_update, then run `pulumi up`."),
-
-    # Messages too thin to act on.
-    Rule("unknown", "The workload did not become ready, and the reason is in the cluster",
-         (r"failed to fully initialize or become live", r"timed out waiting to be Ready", r"\bCrashLoopBackOff\b"),
-         "Read its events and logs: `kubectl describe` and `kubectl logs --previous`."),
-    Rule("unknown", "Time ran out before the change was ready",
-         (r"timeout while waiting for state", r"\bResourceNotReady\b", r"Waiter \w+ failed", r"did not stabilize",
-          r"\bROLLBACK_COMPLETE\b", r"\bDeadlineError\b"),
-         "The reason is in the service's own events: its console page, CloudTrail or the activity log."),
-    Rule("unknown", "Something that the request names does not exist, or these credentials cannot see it", _NOT_FOUND,
-         "Check the names and ids in the arguments. `pulumi refresh --preview-only` shows whether one was deleted."),
-    Rule("unknown", "A command failed, and the reason is in its own output",
-         (r"exit status \d+", r"returned non-zero exit status", r"did not complete successfully: exit code"),
-         "Read what it printed above the error, or run it by hand."),
-
-    # Bugs. These come last: a failed call is often followed by an error in the code that handles it.
-    Rule("environment", "An environment variable seems to be unset",
-         (r"KeyError: '[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+'",),
-         "Set it, then run `pulumi up`."),
-    Rule("program", "The code has a bug",
-         (r"\b(?:Attribute|Index|Key|Name|NotImplemented|Recursion|Type|UnboundLocal|ZeroDivision|Reference)Error\b",
-          r"ImportError: cannot import name", r"\bNull(?:Reference|Pointer)Exception\b"),
-         "Fix the line that the traceback ends on, then run `pulumi up`."),
-    Rule("unknown", "A call that the program makes failed",
-         (r"(?:[Ii]nvoke|invocation) of \S+ (?:failed|returned an error)", r"\b(?:FileNotFound|OS|Timeout|URL)Error\b",
-          r"\b(?:HTTP\w*|Client|Connection)Error\b"),
-         "Check what it looks up, on the line that the traceback ends on, and that it can be reached from here."),
-    Rule("program", "The program raised an exception",
-         (r"failed with an unhandled exception",),
-         "Fix the line that the traceback ends on, then run `pulumi preview`."),
-    Rule("unknown", "The program stopped, and only its own output can say why",
-         (r"[Pp]rogram exited with non-zero exit code: -?\d+",),
-         "Read what it printed. Code -1 or 137 means it was killed, often for lack of memory: see the system log."),
-)
-# fmt: on
-
-UNKNOWN = Diagnosis("unknown", "No rule knows this message.", f"If it is not enough, get more with {_VERBOSE_LOG}.")
+UNKNOWN = Diagnosis("unknown", "No rule knows this message.", f"If it is not enough, get more with {VERBOSE_LOG}.")
 
 END_LENGTH = 50_000  # of a longer text, only this much of each end is searched
 
 # A Python frame with the code it quotes, or a Node, Java or .NET one. Code can mention any error without raising it.
 _FRAMES = re.compile(r'^([ |]*)File "[^\n]*(?:\n\1  [^\n]*)*|^[ \t]+at \S[^\n]*', re.MULTILINE)
+_CREDENTIALS = re.compile(
+    r"(?i)\b40[13]\b|unauthori[sz]ed|forbidden|AccessDenied|ClientTokenId|ExpiredToken|authentication"
+)
+
+
+def diagnose_error(error: BaseException, *, existing: bool) -> Diagnosis:
+    """By the cause that the error carries or, failing that, by what others said in it. Never by our own sentences.
+
+    `existing` says that the failed call was to update or remove something that the state lists.
+    """
+    vague = None
+    for link in chain_of(error):
+        if isinstance(link, SagaError) and link._saga_cause:
+            if not link._saga_cause.vague:
+                return _carried(link, link._saga_cause)
+            vague = vague or _carried(link, link._saga_cause)
+    found = _match(_words_of_others(error), existing=existing, importable=False, own_signs=False)
+    if vague and found.cause in ("unknown", vague.cause):
+        return vague
+    return found
+
+
+def is_about_credentials(error: BaseException) -> bool:
+    return _CREDENTIALS.search(_words_of_others(error)) is not None
 
 
 def diagnose(text: str, *, existing: bool = False, importable: bool = False) -> Diagnosis:
-    """Says where the fix for an error belongs, given its message, its `Type: message` lines or its whole traceback.
+    """For text from Pulumi's events: a message, `Type: message` lines or a traceback, ours or anyone's.
 
-    `existing` says that the failed call was to update or remove something that the state lists. `importable`
-    says that `pulumi import` can take the resource, which it cannot for a dynamic one.
+    `importable` says that `pulumi import` can take the resource, which it cannot for a dynamic one.
     """
+    return _match(text, existing=existing, importable=importable, own_signs=True)
+
+
+def _carried(error: SagaError, cause: Cause) -> Diagnosis:
+    comes_with_its_class = cause is type(error)._saga_cause
+    evidence = f'{cause.meaning} ("{type(error).__name__}").' if comes_with_its_class else f"{cause.meaning}."
+    return Diagnosis(cause.place, evidence, cause.remedy)
+
+
+def _words_of_others(error: BaseException) -> str:
+    """What servers, libraries and authors' steps said, a line for each error of the chain."""
+    lines = []
+    for link in chain_of(error):
+        if isinstance(link, SagaError) and link._saga_quote is not None:
+            lines.append(one_line(link._saga_quote, 600))
+        elif not isinstance(link, SagaError) or link._saga_cause is None:
+            lines.append(headline(link))
+    return "\n".join(lines)
+
+
+def _match(text: str, *, existing: bool, importable: bool, own_signs: bool) -> Diagnosis:
     text = _FRAMES.sub("", text)
     if len(text) > 2 * END_LENGTH:
         text = f"{text[:END_LENGTH]}\n{text[-END_LENGTH:]}"
     for rule in RULES:
         if rule.only_existing and not existing:
             continue
-        for sign in rule.signs:
+        signs = (*rule.own_signs, *rule.signs) if own_signs else rule.signs
+        for sign in signs:
             if found := re.search(sign, text):
-                advice = (importable and rule.next_if_importable) or rule.next
+                advice = rule.next_if_importable if importable and rule.next_if_importable else rule.next
                 return Diagnosis(rule.cause, f'{rule.meaning} ("{found[0].strip(": ")}").', advice)
     return UNKNOWN

@@ -3,13 +3,24 @@
 import contextlib
 from collections.abc import Callable, Iterator
 
-from pulumi_saga._errors import Abandoned, JournalError
+from pulumi_saga._causes import ANOTHER_RUN, UNSAVED_WORK
+from pulumi_saga._errors import Abandoned, JournalError, with_cause
 from pulumi_saga._journal.entry import CREATE, REPORT, About, Entry, Name
 from pulumi_saga._journal.journal import Journal, resource_digest
-from pulumi_saga._ledger.ledger import Ledger, new_token
-from pulumi_saga._runner.calls import Host
-from pulumi_saga._runner.operations import distrust
-from pulumi_saga._runner.stored import opened
+from pulumi_saga._ledger.ledger import Ledger
+from pulumi_saga._ledger.record import new_token
+from pulumi_saga._ledger.steps import upgrade_records
+from pulumi_saga._model.context import Settings
+from pulumi_saga._runner.host import Host
+from pulumi_saga._runner.operations import distrust_after_crash
+from pulumi_saga._service.secrecy import learn_from_ledger
+
+
+def prepare_for_use(ledger: Ledger, settings: Settings) -> Ledger:
+    """For every ledger that comes from state or from the journal."""
+    learn_from_ledger(ledger, settings)
+    upgrade_records(ledger)
+    return ledger
 
 
 @contextlib.contextmanager
@@ -23,34 +34,43 @@ def journaled(journal: Journal, host: Host, about: About, ledger: Ledger) -> Ite
         waited = True
         host.log("info", "Waiting for another run to let go of this resource.")
 
-    with journal.lock(name, on_wait) as lost:
+    with journal.lock(name, on_wait) as lock_lost:
         names = journal.tidy(ledger.revision)
         for other in names:
             if other.resource == name.resource and other.base not in (name.base, REPORT):
                 host.log("warn", f"A journal entry of other state is left alone: `pulumi-saga journal show {other}`")
-        # A revision is unique, so its entry is found even when the resource has been renamed.
-        applying = (n for n in names if n.base == name.base and (ledger.revision or n.resource == name.resource))
-        entry = journal.entry(next(applying, name))
+        entry = journal.entry(_interrupted_run(name, names) or name)
         if waited and (entry.replied or not entry.exists):
-            raise JournalError("Another run has just worked on this resource, so this one is out of date. Run again.")
+            message = "Another run has just worked on this resource, so this one is out of date. Run again."
+            raise with_cause(ANOTHER_RUN, JournalError(message))
         if entry.replied and name.base == CREATE:
             raise undecided(entry.name)
         if entry.ledger:
             host.log("info", "Picking up an interrupted run from the journal.")
-            ledger = opened(entry.ledger, host.settings)
-            distrust(ledger)
+            ledger = prepare_for_use(entry.ledger, host.settings)
+            distrust_after_crash(ledger)
         entry.follow(about, ledger)
-        alive = host.alive
-        host.alive = lambda: alive() and not lost.is_set()
+        engine_is_alive = host.alive
+        host.alive = lambda: engine_is_alive() and not lock_lost.is_set()
         try:
             yield entry, ledger
         except Abandoned:
-            if not lost.is_set():
+            if not lock_lost.is_set():
                 with contextlib.suppress(JournalError):
                     entry.sync()
             raise
         with contextlib.suppress(JournalError):
             journal.drop_reports(name.resource, names)
+
+
+def _interrupted_run(name: Name, names: list[Name]) -> Name | None:
+    for other in names:
+        if other.base != name.base:
+            continue
+        # A revision is unique, so its entry is found even when the resource has been renamed.
+        if name.base != CREATE or other.resource == name.resource:
+            return other
+    return None
 
 
 def close(host: Host, entry: Entry, last_word: Callable[[], None]) -> bool:
@@ -67,10 +87,11 @@ def close(host: Host, entry: Entry, last_word: Callable[[], None]) -> bool:
 
 
 def undecided(name: Name) -> JournalError:
-    return JournalError(
+    error = JournalError(
         "An earlier create of this resource finished, but the state does not show it. Either Pulumi was stopped "
         "before it saved the reply, or the resource was since retained, removed from state or is being replaced. "
         f"See what exists with `pulumi-saga journal show {name}`. Then `pulumi-saga journal resume {name}` takes it "
         f"over at the next `up`, `pulumi-saga journal undo {name}` deletes it, and "
         f"`pulumi-saga journal forget {name}` leaves it alone."
     )
+    return with_cause(UNSAVED_WORK, error)

@@ -13,11 +13,9 @@ _RUNNER = ("pulumi_saga", "tenacity", "concurrent", "contextlib")
 def traceback_of(error: BaseException) -> str:
     """The traceback and its chain, each from the first frame that is not the library's. Empty if it adds nothing."""
     chain = chain_of(error)
-    if all(
-        _own_frames(link) == len(traceback.extract_tb(link.__traceback__)) and isinstance(link, SagaError)
-        for link in chain
-    ):
-        return "" if one_line(str(error), 600) == str(error) else printable(str(error))
+    if all(_is_raised_by_the_library(link) for link in chain):
+        fits_the_headline = one_line(str(error), 600) == str(error)
+        return "" if fits_the_headline else printable(str(error))
     whole = traceback.TracebackException.from_exception(error)
     part: traceback.TracebackException | None = whole
     for link in chain:
@@ -41,8 +39,12 @@ def chain_of(error: BaseException | None) -> list[BaseException]:
     chain: list[BaseException] = []
     while error is not None and error not in chain:
         chain.append(error)
-        error = error.__cause__ or (None if error.__suppress_context__ else error.__context__)
+        error = error.__cause__ if error.__suppress_context__ else error.__context__
     return chain
+
+
+def _is_raised_by_the_library(error: BaseException) -> bool:
+    return isinstance(error, SagaError) and _own_frames(error) == len(traceback.extract_tb(error.__traceback__))
 
 
 def _own_frames(error: BaseException) -> int:

@@ -1,29 +1,53 @@
-"""Stands in for the engine: keeps one resource's state, and calls what the provider calls."""
+"""Stands in for the engine: keeps one resource's state, and calls the service as the provider does."""
 
-import json
+import contextlib
 import time
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple, NoReturn, get_args
 
 from pulumi_saga._codec.names import name_of
-from pulumi_saga._codec.secrets import printable
-from pulumi_saga._codec.wire import LEDGER, META, PROVIDER, from_wire, is_secret, to_wire
-from pulumi_saga._dynamic.composite import Composite, args_shape, output_shapes, wire_name
+from pulumi_saga._codec.redactor import Redactor
+from pulumi_saga._codec.secrets import printable, secrets_kept_in
+from pulumi_saga._codec.wire import is_secret
+from pulumi_saga._dynamic import properties
+from pulumi_saga._dynamic.composite import Composite, definition_of
+from pulumi_saga._dynamic.properties import Meta, Properties
+from pulumi_saga._errors import Abandoned, ProgramError, SagaError
 from pulumi_saga._journal.entry import CREATE
 from pulumi_saga._journal.journal import Journal
+from pulumi_saga._ledger.formats import revision_in
 from pulumi_saga._model.args import Args
-from pulumi_saga._runner.calls import Host, Site
-from pulumi_saga._service.report import Report
-from pulumi_saga._service.service import Diff, Lifecycle, Properties, State
+from pulumi_saga._runner.host import BoundStep, Hook, Host
+from pulumi_saga._service.failure import OperationError
+from pulumi_saga._service.requests import Desired, Diff, Saved
+from pulumi_saga._service.service import Service
 from pulumi_saga.testing._memory import Memory
 
 Arguments = Args | Mapping[str, object] | None
 
 
+class KilledError(SagaError):
+    """The operation reached the call that `Harness.kill_at` named, and stopped as a killed process does."""
+
+
+class EngineState(NamedTuple):
+    """A resource as the engine stores it: secrets are marked."""
+
+    id: str
+    outputs: Properties
+
+
+class _KillPoint(NamedTuple):
+    hook: str
+    key: str
+    after: bool
+
+
 class Harness:
     """One resource, run in process through the provider's own encoding, runner and journal. Waits take no time.
 
-    Arguments are an `Args`, a dict or keywords, with plain values. A failure raises `OperationError`.
+    Arguments are an `Args`, a dict or keywords, with plain values. A failure raises `OperationError`. As each `pulumi`
+    command is a new process, each operation starts without the secrets that earlier ones learnt.
     """
 
     def __init__(
@@ -43,11 +67,12 @@ class Harness:
         """The seconds that the last operation would have slept."""
         self._composite = composite
         self._urn = f"urn:pulumi:test::test::{composite._type_token}::{name}"
-        self._state: State | None = None
+        self._state: EngineState | None = None
         self._inputs: Properties = {}
         self._store = Memory()
         self._journal = Journal(self._store)
-        self._intercept: Callable[[Site, str, Callable[[], Any]], Any] = lambda site, hook, call: call()
+        self._kill_point: _KillPoint | None = None
+        self._intercept: Callable[[BoundStep, Hook, Callable[[], Any]], Any] = lambda bound, hook, call: call()
 
     @property
     def exists(self) -> bool:
@@ -56,66 +81,110 @@ class Harness:
 
     @property
     def outputs(self) -> dict[str, Any]:
-        stored = from_wire(self._state.outputs) if self._state else {}
-        shapes = output_shapes(self._composite).items()
-        return {name: shape.load(stored[key], name) for name, shape in shapes if (key := wire_name(name)) in stored}
+        """The outputs in state, with the secret ones in clear."""
+        if self._state is None:
+            return {}
+        stored = properties.decode(_saved(self._state).outputs)
+        shapes = definition_of(self._composite).outputs
+        with secrets_kept_in(Redactor()):  # looking must not teach the next operation
+            return {name: shape.load(stored[name], name) for name, shape in shapes.items() if name in stored}
+
+    @property
+    def secret_outputs(self) -> set[str]:
+        """The names of the outputs that state holds as secrets."""
+        if self._state is None:
+            return set()
+        outputs = properties.saved_in(*self._state).outputs
+        return {name for name, value in outputs.items() if is_secret(value)}
 
     def up(self, args: Arguments = None, /, **kwargs: object) -> dict[str, Any]:
         """Create, update or replace as needed, and return the outputs."""
-        lifecycle, inputs = self._begin(), self._encode(args, kwargs)
-        diff = self._diff(lifecycle, inputs, preview=False)
-        if diff.replaces and self._state:
-            lifecycle.delete(self._state)
-            self._state = None
-        if diff.inputs_changed or diff.steps_changed:
-            state = self._state = _as_carried(lifecycle.apply(self._state, inputs))
-            self._journal.tidy(json.loads(state.outputs[LEDGER])["revision"])
-        self._inputs = inputs
+        with self._operation() as service:
+            inputs = self._encode(args, kwargs)
+            diff = self._diff(service, inputs, preview=False)
+            if diff.replaces and self._state:
+                service.delete(_saved(self._state))
+                self._state = None
+            if diff.changes:
+                saved = service.apply(_saved(self._state) if self._state else None, self._desired(inputs))
+                self._save(saved)
+                assert saved.ledger
+                self._journal.tidy(revision_in(saved.ledger))
+            self._inputs = inputs
         return self.outputs
 
     def preview(self, args: Arguments = None, /, **kwargs: object) -> bool:
         """Whether `up` would change the resource. The plan is in `messages`."""
-        diff = self._diff(self._begin(), self._encode(args, kwargs), preview=True)
-        return diff.inputs_changed or diff.steps_changed
+        with self._operation() as service:
+            return self._diff(service, self._encode(args, kwargs), preview=True).changes
 
     def refresh(self) -> None:
-        lifecycle = self._begin()
-        if self._state:
-            state = lifecycle.read(self._state)
-            self._state = state and _as_carried(state)
+        """Read the remote, as `pulumi refresh` does. The drift is in `messages`."""
+        with self._operation() as service:
+            if self._state is None:
+                return
+            if saved := service.read(_saved(self._state)):
+                self._save(saved)
+            else:
+                self._state = None
 
-    def destroy(self) -> None:
-        lifecycle = self._begin()
-        if self._state:
-            lifecycle.delete(self._state)
-            self._state = None
-        for name in self._journal.names():
-            if name.base == CREATE:
-                lifecycle.undo(name)  # as a person would, with the CLI
+    def destroy(self, *, undo_interrupted: bool = True) -> None:
+        """Delete the resource, and then what a killed create left, as `pulumi-saga journal undo` does.
 
-    def _diff(self, lifecycle: Lifecycle, inputs: Properties, *, preview: bool) -> Diff:
+        Pulumi itself never knew of a killed create, and leaves its objects. `undo_interrupted=False` does the same.
+        """
+        with self._operation() as service:
+            if self._state:
+                service.delete(_saved(self._state))
+                self._state = None
+            if undo_interrupted:
+                for name in self._journal.names():
+                    if name.base == CREATE:
+                        service.undo(name)
+
+    def kill_at(self, hook: str, key: str, *, after: bool = False) -> None:
+        """Kill the next operation just before it first calls this hook of the step with this key, or just `after`.
+
+        That operation then raises `KilledError`. State stays as it was, and the journal keeps what was written to it.
+        """
+        if hook not in get_args(Hook):
+            raise ProgramError(f"kill_at takes one of the hooks {', '.join(get_args(Hook))}, and not {hook!r}.")
+        self._kill_point = _KillPoint(hook, key, after)
+
+    def _kill(self) -> NoReturn:
+        self._store.killed = True
+        raise Abandoned
+
+    def _diff(self, service: Service, inputs: Properties, *, preview: bool) -> Diff:
         if self._state is None:
-            lifecycle.check(inputs, preview=preview)
-            return Diff(True, True, [])
-        return lifecycle.diff(self._state, self._inputs, inputs, preview=preview)
+            service.check(self._desired(inputs), preview=preview)
+            return Diff(changes=True, replaces=[])
+        diff = service.diff(_saved(self._state), self._desired(inputs), preview=preview)
+        return diff._replace(changes=diff.changes or properties.arguments_differ(self._inputs, inputs))
 
     def _encode(self, args: Arguments, kwargs: dict[str, object]) -> Properties:
-        given = {**(vars(args) if isinstance(args, Args) else args or {}), **kwargs}
-        meta = {"class": name_of(self._composite), "organization": "", "createFirst": False}
-        meta |= {"secretConfig": [], "secrets": []}
-        inputs: Properties = _carried(
-            {**to_wire(given, args_shape(self._composite), ""), META: json.dumps(meta), PROVIDER: ""}
-        )
+        given = dict(vars(args) if isinstance(args, Args) else args or {})
+        encoded = properties.encode_arguments(given | kwargs, definition_of(self._composite).arguments)
+        inputs: Properties = _through_the_engine(encoded)
         return inputs
 
-    def _begin(self) -> Lifecycle:
-        self.messages, self.waited, self._store.killed = [], 0.0, False
+    def _desired(self, inputs: Properties) -> Desired:
+        return properties.desired_in(inputs, Meta(name_of(self._composite)), definition_of(self._composite))
+
+    def _save(self, saved: Saved) -> None:
+        self._state = EngineState(saved.id, _through_the_engine(properties.properties_of(saved)))
+
+    @contextlib.contextmanager
+    def _operation(self) -> Iterator[Service]:
+        self.messages = []
+        self.waited = 0.0
+        self._store.killed = False
 
         def sleep(seconds: float) -> None:
             self.waited += seconds
 
-        def save_partial(state: State, report: Report) -> bool:
-            self._state = _as_carried(state)
+        def save_partial(saved: Saved, error: OperationError) -> bool:
+            self._save(saved)
             return True
 
         host = Host(
@@ -126,21 +195,45 @@ class Harness:
             timeout=self.timeout,
             now=lambda: time.monotonic() + self.waited,
             sleep=sleep,
-            intercept=self._intercept,
+            intercept=self._call_unless_killed,
         )
-        return Lifecycle(host, lambda: self._journal, lambda organization: "memory", save_partial)
+        try:
+            with secrets_kept_in(Redactor()):
+                yield Service(host, lambda: self._journal, lambda organization: "memory", save_partial)
+        except Abandoned:
+            raise KilledError("The operation was killed.") from None
+        finally:
+            self._kill_point = None
+
+    def _call_unless_killed(self, bound: BoundStep, hook: Hook, call: Callable[[], Any]) -> Any:
+        point = self._kill_point
+        if point is None or (point.hook, point.key) != (hook, bound.key):
+            return self._intercept(bound, hook, call)
+        if point.after:
+            with contextlib.suppress(Exception):  # the process does not live to see how it went
+                self._intercept(bound, hook, call)
+        return self._kill()
 
 
-def _as_carried(state: State) -> State:
-    return State(state.id, _carried(state.outputs))
+def _saved(state: EngineState) -> Saved:
+    return properties.saved_in(state.id, _in_clear(state.outputs))
 
 
-def _carried(value: Any) -> Any:
-    """What is left of a value after a trip through the engine."""
-    if is_secret(value):
-        return _carried(value["value"])
+def _through_the_engine(value: Any) -> Any:
+    """The engine drops `None` from objects, forgets their order, and makes every number a float."""
     if isinstance(value, dict):
-        return {key: _carried(item) for key, item in reversed(value.items()) if item is not None}
+        return {key: _through_the_engine(item) for key, item in reversed(value.items()) if item is not None}
     if isinstance(value, list):
-        return [_carried(item) for item in value]
+        return [_through_the_engine(item) for item in value]
     return float(value) if type(value) is int else value
+
+
+def _in_clear(value: Any) -> Any:
+    """As the engine hands state to a dynamic provider."""
+    if is_secret(value):
+        return _in_clear(value["value"])
+    if isinstance(value, dict):
+        return {key: _in_clear(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_in_clear(item) for item in value]
+    return value

@@ -6,15 +6,14 @@ import random
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from pulumi_saga._codec.secrets import one_line
 from pulumi_saga._dynamic.composite import Composite
-from pulumi_saga._errors import Abandoned, ProgramError, SagaError
-from pulumi_saga._model.step import Probe
-from pulumi_saga._service.service import OperationError
+from pulumi_saga._errors import ProgramError, SagaError
+from pulumi_saga._service.failure import OperationError
 from pulumi_saga.testing._faults import LOST_REPLY, REFUSAL, Fault, Injector
-from pulumi_saga.testing._harness import Arguments, Harness
+from pulumi_saga.testing._harness import Arguments, Harness, KilledError
 
 MOST_FINDINGS = 5
 
@@ -73,6 +72,12 @@ def sweep(
     return len(run.cases)
 
 
+class _Pair(NamedTuple):
+    operation: int
+    first: Fault
+    second: Fault
+
+
 class _Enough(BaseException):
     """The sweep cannot usefully go on."""
 
@@ -103,51 +108,62 @@ class _Sweep:
         """What the remote holds before each operation."""
 
     def everything(self, pairs: int | None, strangers: bool) -> None:
-        calls = self._without_faults()
+        injectors = self._without_faults()
         for index in range(len(self._series)):
-            if self._is_wanted(case := f"{self._names[index]}: against a fresh create"):
+            case = f"{self._names[index]}: against a fresh create"
+            if self._is_wanted(case):
                 self._fresh_create(case, index)
-        if strangers and self._is_wanted(case := "create: the objects belong to a stranger"):
+        case = "create: the objects belong to a stranger"
+        if strangers and self._is_wanted(case):
             self._stranger(case)
-        candidates: list[tuple[int, Fault, Fault]] = []
-        for index, injector in enumerate(calls):
-            longest: list[Fault] = []
-            for first in injector.possible_faults():
-                if self._only and not self._only.startswith(f"{self._names[index]}: {first}"):
-                    continue
-                seconds = self._with_faults(index, first)
-                candidates += [(index, first, second) for second in seconds]
-                undos = [fault for fault in seconds if fault.kind == REFUSAL]
-                if first.kind == REFUSAL and len(undos) >= len(longest[1:]):
-                    longest = [first, *undos]
-            # Never left to the sample: a failure at each call of the longest rollback.
-            for second in longest[1:] if not self._only else ():
-                candidates.remove((index, longest[0], second))
-                self._with_faults(index, longest[0], second)
+
+        candidates: list[_Pair] = []
+        for index, injector in enumerate(injectors):
+            candidates += self._single_faults(index, injector.possible_faults())
         if self._only:
             candidates = [pair for pair in candidates if self._case_name(*pair) == self._only]
         elif pairs is not None and pairs < len(candidates):
             candidates = random.Random(0).sample(candidates, pairs)
-        for index, first, second in candidates:
-            self._with_faults(index, first, second)
+        for pair in candidates:
+            self._with_faults(*pair)
+
+    def _single_faults(self, index: int, faults: list[Fault]) -> list[_Pair]:
+        """Run one operation with each of these. Returns the pairs of faults that are left to sample from."""
+        pairs: list[_Pair] = []
+        longest_rollback: list[_Pair] = []
+        for first in faults:
+            if self._only and not self._only.startswith(self._case_name(index, first)):
+                continue
+            later = [_Pair(index, first, second) for second in self._with_faults(index, first)]
+            pairs += later
+            refusals = [pair for pair in later if pair.second.kind == REFUSAL]
+            if first.kind == REFUSAL and len(refusals) >= len(longest_rollback):
+                longest_rollback = refusals
+        if not self._only:
+            # Never left to the sample: a failure at each call of the longest rollback.
+            for pair in longest_rollback:
+                pairs.remove(pair)
+                self._with_faults(*pair)
+        return pairs
 
     def _without_faults(self) -> list[Injector]:
-        calls = []
+        injectors = []
         for_identity = "Check `identity`: it must list exactly the fields that name the object."
         with self._case("no faults") as harness:
             for index, name in enumerate(self._names):
-                calls.append(injector := self._inject(harness))
+                injector = self._inject(harness)
+                injectors.append(injector)
                 self._must_succeed(harness, index, f"The {name} fails", for_identity if index else "See the error.")
                 self._inject(harness)
                 self._expected.append(self._look())
                 if name != "delete":
                     self._must_be_quiet(harness, index)
-            classes = {type(step).__name__ for step in injector.steps.values()}
+            classes = {injector.class_name(call) for call in injector.calls}
             fix = f"An undo removes nothing ({', '.join(sorted(classes))}), or an `identity` is incomplete."
             self._must_hold(self._expected[0], "The delete does not bring the remote back to how it was.", fix)
         if self.findings:
             raise _Enough
-        return calls
+        return injectors
 
     def _fresh_create(self, case: str, index: int) -> None:
         with self._case(case) as harness:
@@ -175,57 +191,66 @@ class _Sweep:
             with contextlib.suppress(OperationError):
                 second.destroy()
             for call, found in injector.returned.items():
-                if call.hook == "find" and found and found.ours and (step := injector.steps[call]).supports("undo"):
-                    fix = f"{type(step).__name__}.find says ours=True without checking the mark."
+                if call.hook == "find" and found and found.ours and injector.calls[call].can.undo:
+                    fix = f"{injector.class_name(call)}.find says ours=True without checking the mark."
                     raise _Broken(f"A second resource claims the first one's {call.key}.", fix)
-            undone = {type(s).__name__: s for call, s in injector.steps.items() if call.hook == "undo"}
-            fix = "; ".join(
-                f"{name}.find misses the object" if step.supports("find") else f"{name} has no find"
-                for name, step in undone.items()
-            )
-            self._must_hold(
-                before, "A second resource harms the first one's objects.", fix or "Add a find to each step."
-            )
+            fixes = {}
+            for call, bound in injector.calls.items():
+                if call.hook == "undo":
+                    name = injector.class_name(call)
+                    fixes[name] = f"{name}.find misses the object" if bound.can.find else f"{name} has no find"
+            fix = "; ".join(fixes.values()) or "Add a find to each step."
+            self._must_hold(before, "A second resource harms the first one's objects.", fix)
 
     def _with_faults(self, index: int, *faults: Fault) -> list[Fault]:
-        """Returns the faults that could follow these."""
+        """Run an operation with these faults, and then what a user would. Returns the faults that could follow."""
+        case = self._case_name(index, *faults)
         later: list[Fault] = []
-        for ending in ("again", "destroy"):
-            with self._case(self._case_name(index, *faults)) as harness:
-                for earlier in range(index):
-                    self._must_succeed(harness, earlier, "An earlier operation fails", "Make the remote repeatable.")
-                injector = self._inject(harness, *faults)
-                unfinished = self._suffer(harness, index, injector)
-                if ending == "again":
-                    if len(injector.fired) < len(faults) or unfinished:
-                        # The second fault may lie in the run that picks up from the first.
-                        self._suffer(harness, index, injector, picks_up=True)
-                    if faults[0].call in injector.steps:
-                        later = injector.possible_faults(after=faults[0].call)
+        could_destroy_instead = False
+        with self._case(case) as harness:
+            injector = self._prepare(harness, index, faults)
+            unfinished = self._suffer(harness, index, injector)
+            if unfinished or len(injector.fired) < len(faults):
+                # The second fault may lie in the run that picks up from the first.
+                self._suffer(harness, index, injector, picks_up=True)
+            if faults[0].call in injector.calls:
+                later = injector.possible_faults(after=faults[0].call)
+            self._inject(harness)
+            fix = _likely_fix(injector)
+            self._must_succeed(harness, index, "The next run fails", fix)
+            self._must_hold(self._expected[index + 1], "The next run does not converge.", fix)
+            self._must_destroy(harness, fix)
+            could_destroy_instead = unfinished and index < len(self._series)
+        if could_destroy_instead:
+            with self._case(case) as harness:
+                injector = self._prepare(harness, index, faults)
+                self._suffer(harness, index, injector)
                 self._inject(harness)
-                fix = _likely_fix(injector)
-                if ending == "again":
-                    self._must_succeed(harness, index, "The next run fails", fix)
-                    self._must_hold(self._expected[index + 1], "The next run does not converge.", fix)
-                self._must_succeed(harness, len(self._series), "The next destroy fails", fix)
-                self._must_hold(self._expected[0], "The next destroy does not remove everything.", fix)
-                if unfinished and index < len(self._series):
-                    continue
-            break
+                self._must_destroy(harness, _likely_fix(injector))
         return later
+
+    def _prepare(self, harness: Harness, index: int, faults: Sequence[Fault]) -> Injector:
+        """Run the operations before this one, and set its faults."""
+        for earlier in range(index):
+            self._must_succeed(harness, earlier, "An earlier operation fails", "Make the remote repeatable.")
+        return self._inject(harness, *faults)
+
+    def _must_destroy(self, harness: Harness, fix: str) -> None:
+        self._must_succeed(harness, len(self._series), "The next destroy fails", fix)
+        self._must_hold(self._expected[0], "The next destroy does not remove everything.", fix)
 
     def _suffer(self, harness: Harness, index: int, injector: Injector, *, picks_up: bool = False) -> bool:
         """Run an operation under faults. Returns whether it left work for the next run."""
         before, state = self._look(), harness._state
         try:
             self._operate(harness, index)
-        except Abandoned:
+        except KilledError:
             return True
         except OperationError as error:
-            report = error._report
-            if all(fault.kind == LOST_REPLY for fault in injector.fired) or "In doubt" in report.text:
-                leaked = self._look() - before
-                raise _Broken(f"The run cannot get past it. {report.summary}", _likely_fix(injector), leaked) from None
+            only_lost_replies = all(fault.kind == LOST_REPLY for fault in injector.fired)
+            if only_lost_replies or error._report.doubts:
+                problem = f"The run cannot get past it. {error._rendered.summary}"
+                raise _Broken(problem, _likely_fix(injector), leaked=self._look() - before) from None
             if picks_up or harness._state is not state or index == len(self._series):
                 return True
             self._must_hold(before, "The rollback does not leave things as they were.", _likely_fix(injector))
@@ -237,7 +262,7 @@ class _Sweep:
         try:
             self._operate(harness, index)
         except OperationError as error:
-            raise _Broken(f"{problem}. {error._report.summary}", fix) from None
+            raise _Broken(f"{problem}. {error._rendered.summary}", fix) from None
 
     def _must_be_quiet(self, harness: Harness, index: int) -> None:
         if harness.preview(self._series[index]):
@@ -247,7 +272,7 @@ class _Sweep:
         try:
             harness.refresh()
         except OperationError as error:
-            raise _Broken(f"The refresh fails. {error._report.summary}", fix) from None
+            raise _Broken(f"The refresh fails. {error._rendered.summary}", fix) from None
         drift = _said(harness)
         if harness.preview(self._series[index]):
             raise _Broken(f"A refresh after the {self._names[index]} finds false drift. {drift}", fix)
@@ -266,10 +291,12 @@ class _Sweep:
         try:
             yield harness
         except _Broken as broken:
-            if all((found.fix, found.problem[:30]) != (broken.fix, broken.problem[:30]) for found in self.findings):
+            known = [(finding.fix, finding.problem[:30]) for finding in self.findings]
+            if (broken.fix, broken.problem[:30]) not in known:
                 self.findings.append(Finding(name, broken.problem, broken.leaked, broken.lost, broken.fix))
             self._clean_up(harness)
-            if len(self.findings) >= MOST_FINDINGS or not (self._reset or self._look() == self._expected[0]):
+            can_start_clean = self._reset is not None or self._look() == self._expected[0]
+            if len(self.findings) >= MOST_FINDINGS or not can_start_clean:
                 raise _Enough from None
         else:
             self._clean_up(harness)
@@ -286,7 +313,8 @@ class _Sweep:
             harness.destroy()
 
     def _inject(self, harness: Harness, *faults: Fault) -> Injector:
-        harness._intercept = injector = Injector(faults, lambda: setattr(harness._store, "killed", True))
+        injector = Injector(faults, harness._kill)
+        harness._intercept = injector
         return injector
 
     def _look(self) -> Snapshot:
@@ -305,18 +333,17 @@ class _Sweep:
 def _likely_fix(injector: Injector) -> str:
     for call in injector.raised:
         if call.hook == "undo":
-            return f"{type(injector.steps[call]).__name__}.undo must succeed when the object is already gone."
+            return f"{injector.class_name(call)}.undo must succeed when the object is already gone."
     for kind, call in injector.fired:
-        step = injector.steps[call]
-        name = type(step).__name__
-        if kind == REFUSAL or isinstance(step, Probe):
+        can, name = injector.calls[call].can, injector.class_name(call)
+        if kind == REFUSAL or can.is_probe:
             continue
-        if call.hook in ("do", "fork") and not step.supports("idempotent"):
-            if not step.supports("find"):
+        if call.hook in ("do", "fork") and not can.idempotent:
+            if not can.find:
                 return f"{name} has no find. Add one or, if do is safe to resend, set `idempotent = True`."
             return f"{name}.find must see what do has just made, and say whether it bears ctx.idempotency_key."
         return f"{name}.{call.hook} must be safe to repeat."
-    changed = {type(step).__name__ for call, step in injector.steps.items() if call.hook in ("undo", "update")}
+    changed = {injector.class_name(call) for call in injector.calls if call.hook in ("undo", "update")}
     return f"An undo or update does not take back all of its change: {', '.join(sorted(changed)) or 'none ran'}."
 
 

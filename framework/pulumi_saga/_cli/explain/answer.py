@@ -5,7 +5,7 @@ from datetime import datetime
 
 import click
 
-from pulumi_saga._service.diagnosis import Cause
+from pulumi_saga._causes import Place
 
 
 class ExplainError(click.ClickException):
@@ -46,7 +46,7 @@ class Failure:
     urn: str | None
     type: str | None
     message: str
-    cause: Cause
+    cause: Place
     evidence: str
     next: str
     source: str | None = None

@@ -5,19 +5,22 @@ from datetime import datetime
 from pathlib import Path
 from typing import cast
 
+from pulumi_saga._causes import Place
 from pulumi_saga._cli.explain import backend
 from pulumi_saga._cli.explain.answer import Failure
 from pulumi_saga._cli.explain.records import Urn, plain
+from pulumi_saga._cli.pulumi_command import stack_settings
 from pulumi_saga._codec.secrets import mark_secret, one_line
 from pulumi_saga._errors import SagaError
 from pulumi_saga._journal.entry import About, Entry, Name
 from pulumi_saga._journal.journal import Journal
 from pulumi_saga._ledger.ledger import Ledger
-from pulumi_saga._service.connections import Settings
-from pulumi_saga._service.diagnosis import UNKNOWN, Cause, diagnose
-from pulumi_saga._service.project import backend_of, stack_settings
+from pulumi_saga._ledger.record import State
+from pulumi_saga._model.context import Settings
+from pulumi_saga._service.diagnosis import UNKNOWN, diagnose
+from pulumi_saga._service.project import backend_of
 
-# The parts of the text that `_host.report.failure_report` writes. Events hold nothing else of it.
+# The parts of the text that `_service.render.report_text` writes. Events hold nothing else of it.
 _SUMMARY = re.compile(
     r"^(?:Could not (?P<action>roll back|wait for|\w+) (?P<step>.+?)|[A-Z]\w+ failed): [^\W\d]\w*(?::|$)", re.MULTILINE
 )
@@ -28,26 +31,35 @@ _ENDING = re.compile(
     re.MULTILINE,
 )
 RELEASE_LOCK = "Make sure that no update is running; `pulumi cancel` releases a lock left behind."
-_MARKS = {None: "done", "doing": "under way, so it may exist", "undoing": "being removed, so it may be gone"}
+_STATES = {
+    State.EXISTS: "done",
+    State.CREATING: "under way, so it may exist",
+    State.DELETING: "being removed, so it may be gone",
+}
 
 
 def reported(urn: str, text: str) -> Failure | None:
     """The failure that a composite's report describes, or None for any other text."""
-    first, endings = _SUMMARY.search(text), list(_ENDING.finditer(text))
+    first = _SUMMARY.search(text)
+    endings = list(_ENDING.finditer(text))
     if not first or not endings:
         return None
     ending = endings[-1]
     body = text[: ending.start()]
-    lists = {
-        title.partition(".")[0]: [line[2:] for line in lines.split("\n")[1:]] for title, lines in _LIST.findall(body)
-    }
+    lists = {}
+    for title, lines in _LIST.findall(body):
+        lists[title.partition(".")[0]] = lines.split("\n  ")[1:]
     message = _LIST.sub("", body)
+
     found = diagnose(first_failure(message), existing=first["action"] in ("update", "delete"))
-    cause, evidence, remedy = found.cause, found.evidence, "" if found == UNKNOWN else found.next
+    cause, evidence = found.cause, found.evidence
+    remedy = "" if found == UNKNOWN else found.next
     if ending["cause"] not in (None, cause):  # the runner had the exceptions themselves
-        cause, evidence, remedy = cast(Cause, ending["cause"]), ending["evidence"], ""
-    if not remedy or not re.fullmatch(r"fix the cause, then run `pulumi \w+` again\.", ending["next"]):
-        remedy = f"{_without_command(remedy)} {ending['next'][0].upper()}{ending['next'][1:]}".strip()
+        cause, evidence, remedy = cast(Place, ending["cause"]), ending["evidence"], ""
+    next_step = ending["next"]
+    says_only_to_rerun = re.fullmatch(r"fix the cause, then run `pulumi \w+` again\.", next_step)
+    if not remedy or not says_only_to_rerun:
+        remedy = f"{_without_command(remedy)} {next_step[0].upper()}{next_step[1:]}".strip()
     if "In doubt" in lists:
         remedy = f"Look for what is in doubt, and remove or adopt it if it exists. {remedy}"
     return Failure(
@@ -80,8 +92,10 @@ def _without_command(remedy: str) -> str:
 def resume(op: str) -> str:
     """What to do about a composite that was interrupted."""
     again = "Run the same command again" if op == "delete" else "Run `pulumi up`"
-    pending = " Afterwards, `pulumi refresh --clear-pending-creates` ends Pulumi's warning." * op.startswith("create")
-    return f"{again}: it carries on from the journal.{pending}"
+    text = f"{again}: it carries on from the journal."
+    if op.startswith("create"):
+        text += " Afterwards, `pulumi refresh --clear-pending-creates` ends Pulumi's warning."
+    return text
 
 
 class StackJournal:
@@ -123,12 +137,17 @@ class StackJournal:
         return found
 
     def unfinished(self, since: datetime | None) -> list[Failure]:
-        entries = self._since(since)
-        return [_unfinished(about, e.name, e.ledger) for about, e in entries if e.ledger and not e.replied]
+        found = []
+        for about, entry in self._since(since):
+            if entry.ledger and not entry.replied:
+                found.append(_unfinished(about, entry.name, entry.ledger))
+        return found
 
     def _since(self, since: datetime | None) -> list[tuple[About, Entry]]:
         entries = [(entry.about, entry) for entry in self._entries if entry.about]
-        return [each for each in entries if not since or datetime.fromisoformat(each[0].started) >= since]
+        if since is None:
+            return entries
+        return [(about, entry) for about, entry in entries if datetime.fromisoformat(about.started) >= since]
 
 
 def _unfinished(about: About, name: Name, ledger: Ledger) -> Failure:
@@ -143,8 +162,8 @@ def _unfinished(about: About, name: Name, ledger: Ledger) -> Failure:
         f"The journal holds work that the state does not show: `pulumi-saga journal show {name}`.",
         f"{RELEASE_LOCK} {resume(about.operation)}",
         op=about.operation,
-        step=next((one_line(record.key) for record in records if record.mark), None),
+        step=next((one_line(record.key) for record in records if not record.is_certain), None),
         outcome="It stopped part-way.",
         # Keys only: which fields are secret is known to the steps' classes, and those are not imported here.
-        left=[f"{one_line(record.key)}: {_MARKS.get(record.mark, 'to be checked')}" for record in records],
+        left=[f"{one_line(record.key)}: {_STATES.get(record.state, 'to be checked')}" for record in records],
     )

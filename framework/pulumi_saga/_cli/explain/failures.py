@@ -1,9 +1,10 @@
 """Makes a `Failure` from each kind of record that shows one."""
 
+from pulumi_saga._causes import Place
 from pulumi_saga._cli.explain import composites
 from pulumi_saga._cli.explain.answer import Failure
 from pulumi_saga._cli.explain.records import Urn, Violation
-from pulumi_saga._service.diagnosis import Cause, diagnose
+from pulumi_saga._service.diagnosis import diagnose
 
 CAPTURE = (
     "To capture a run's events, set PULUMI_DEBUG_COMMANDS=true and run `pulumi up --event-log events.json`. "
@@ -63,5 +64,5 @@ def still_pending(urn: str, doing: str) -> str:
     return f"A run was interrupted while {doing} {urn}, and the state still says so. {refresh} ends that."
 
 
-def failure(urn: str | None, message: str, cause: Cause, evidence: str, next: str) -> Failure:
+def failure(urn: str | None, message: str, cause: Place, evidence: str, next: str) -> Failure:
     return Failure(urn, Urn.parse(urn).type if urn else None, message, cause, evidence, next)

@@ -7,7 +7,7 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import AfterValidator, AliasChoices, BaseModel, ConfigDict, Field, ValidationError, model_validator
 from pydantic.alias_generators import to_camel
 
-from pulumi_saga._codec.wire import META
+from pulumi_saga._dynamic.properties import META
 
 _DECORATION = re.compile(
     r"<\{%[\w ]*%\}>"  # Pulumi's colour tags

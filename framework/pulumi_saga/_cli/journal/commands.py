@@ -12,15 +12,16 @@ from typing import Any
 import click
 
 from pulumi_saga._cli.journal import view
+from pulumi_saga._cli.pulumi_command import ask_pulumi, stack_settings
 from pulumi_saga._codec.secrets import printable
 from pulumi_saga._errors import Abandoned, JournalError, SagaError
 from pulumi_saga._journal.entry import CREATE, REPORT, About, Name
 from pulumi_saga._journal.journal import Journal
-from pulumi_saga._runner.calls import Host
-from pulumi_saga._runner.stored import opened
-from pulumi_saga._service.connections import Settings
-from pulumi_saga._service.project import ask_pulumi, backend_of, project_file, project_settings, stack_settings
-from pulumi_saga._service.service import Lifecycle
+from pulumi_saga._model.context import Settings
+from pulumi_saga._runner.host import Host
+from pulumi_saga._service.journaled import prepare_for_use
+from pulumi_saga._service.project import backend_of, project_file, project_settings
+from pulumi_saga._service.service import Service
 
 _entry = click.argument("name", metavar="ENTRY")
 _json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -131,14 +132,15 @@ def undo(place: _Place, name: str, yes: bool) -> None:
     folder = _project_of(place, entry.about, entry.ledger.organization)
     if entry.name.revision in ask_pulumi("stack", "export", "--show-secrets", f"--cwd={folder}", stack=place.stack):
         raise JournalError(f"Pulumi has saved this resource after all. Run `pulumi-saga journal forget {entry.name}`.")
-    opened(entry.ledger, place.settings)  # a class that cannot be imported stops it here
+    prepare_for_use(entry.ledger, place.settings)  # a class that cannot be imported stops it here
     view.print_entry(entry, place.settings)
     if entry.replied:
         click.echo("\nThis create finished. If the resource was retained or removed from state, it may be in use.")
     if not yes:
         click.confirm("\nDelete these objects, except those that are adopted or retained?", abort=True)
     host = Host(urn=entry.about.urn, settings=place.settings, log=lambda _, text: click.echo(printable(text), err=True))
-    Lifecycle(host, lambda: place.journal, lambda _: "", lambda *_: False).undo(entry.name)
+    service = Service(host, journal=lambda: place.journal, backend=lambda _: "", save_partial=lambda *_: False)
+    service.undo(entry.name)
     click.echo("Removed.")
 
 
@@ -147,10 +149,11 @@ def undo(place: _Place, name: str, yes: bool) -> None:
 @_command
 def resume(place: _Place, name: str) -> None:
     """Let the next `pulumi up` take over the objects of a create that Pulumi did not save."""
-    with place.journal.lock(found := place.find(name)):
+    found = place.find(name)
+    with place.journal.lock(found):
         entry = place.journal.entry(found)
         if entry.replied:
-            entry.append([])
+            entry.append([])  # its last word is then no longer "replied"
     click.echo("The next `pulumi up` carries on from this entry.")
 
 
@@ -185,5 +188,6 @@ def _enter_program(file: Path | None) -> None:
     """Work where the provider does: in the project's `main`."""
     if file:
         main = file.parent / project_settings(file).get("main", ".")
-        os.chdir(folder := main if main.is_dir() else main.parent)
+        folder = main if main.is_dir() else main.parent
+        os.chdir(folder)
         sys.path.insert(0, str(folder))

@@ -8,17 +8,18 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from pulumi_saga._codec.names import class_named
 from pulumi_saga._codec.secrets import printable, redact
-from pulumi_saga._codec.shapes import Shape, shape_of
+from pulumi_saga._codec.shapes import shape_of
 from pulumi_saga._codec.values import Json, canonical
 from pulumi_saga._errors import JournalError, SagaError
 from pulumi_saga._journal.entry import CREATE, Entry
-from pulumi_saga._ledger.ledger import Record
-from pulumi_saga._model.step import Probe
-from pulumi_saga._runner.stored import opened, result_shape, step_of
-from pulumi_saga._service.connections import Settings
-
-_STATES = {None: "exists", "doing": "may exist", "undoing": "may be gone", "check": "to be checked", "open": "draft"}
+from pulumi_saga._ledger.record import Record
+from pulumi_saga._ledger.steps import abilities_of_record, result_shape
+from pulumi_saga._model.context import Settings
+from pulumi_saga._service.journaled import prepare_for_use
+from pulumi_saga._service.render import STATES
+from pulumi_saga._service.secrecy import without_secrets
 
 _COLUMNS = ("operation", "status", "started", "urn")
 
@@ -50,38 +51,37 @@ def summary(entry: Entry) -> dict[str, Any]:
 def steps(entry: Entry, settings: Settings) -> list[dict[str, Any]]:
     assert entry.ledger
     try:
-        records = opened(entry.ledger, settings).ordered()
+        records = prepare_for_use(entry.ledger, settings).ordered()
     except SagaError as error:
         click.echo(
             f"Values are hidden, since only their classes say which are secret. {printable(str(error))}", err=True
         )
         return [_row(record, None, None) for record in entry.ledger.ordered()]
-    return [
-        _row(record, _hidden(record.fields, shape_of(type(step))), _hidden(record.result, result_shape(type(step))))
-        for record in records
-        if not isinstance(step := step_of(record), Probe)
-    ]
+    rows = []
+    for record in records:
+        if not abilities_of_record(record).is_probe:
+            cls = class_named(record.step)
+            fields = without_secrets(record.fields, shape_of(cls))
+            rows.append(_row(record, fields, without_secrets(record.result, result_shape(cls))))
+    return rows
 
 
 def _row(record: Record, fields: Json, result: Json) -> dict[str, Any]:
-    state = ", ".join([_STATES[record.mark], *["adopted"] * record.borrowed, *["retained"] * record.retain])
+    state = STATES[record.state]
+    if record.adoption_pending:
+        state += ", adopted"
+    if record.retain:
+        state += ", retained"
     return {"key": redact(record.key), "class": record.step, "state": state, "fields": fields, "result": result}
-
-
-def _hidden(value: Json, shape: Shape) -> Json:
-    if shape.secret and value is not None:
-        return "[secret]"
-    if isinstance(value, dict):
-        return {redact(name): _hidden(item, shape.part(name)) for name, item in value.items()}
-    if isinstance(value, list):
-        return [_hidden(item, shape.item) for item in value]
-    return value if redact(str(value)) == str(value) else redact(str(value))
 
 
 def print_list(rows: list[dict[str, Any]]) -> None:
     # The start of a name is enough, unless one resource has several entries.
-    short = len({row["entry"][:16] for row in rows}) == len(rows)
-    cells = [[row["entry"][: 16 if short else None], *map(row.get, _COLUMNS)] for row in rows]
+    starts_differ = len({row["entry"][:16] for row in rows}) == len(rows)
+    cells = []
+    for row in rows:
+        name = row["entry"][:16] if starts_differ else row["entry"]
+        cells.append([name, *(row[column] for column in _COLUMNS)])
     _print_table(["entry", *_COLUMNS], cells)
 
 

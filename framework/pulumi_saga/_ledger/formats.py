@@ -1,0 +1,161 @@
+"""The ledger as state and the journal store it. What a release has written, every later one must open."""
+
+import json
+from typing import Any
+
+from pulumi_saga._codec.values import Json, canonical
+from pulumi_saga._errors import StateError
+from pulumi_saga._ledger.ledger import Ledger, LogEntry
+from pulumi_saga._ledger.record import Record, State
+
+FORMAT = 1
+
+_SETTINGS = ("revision", "unfinished", "organization", "connections", "secrets", "secret_config")
+_STORED_ID = "__id"  # how the output `id` is spelt among the secret ones
+
+# Three states share a mark. `other` and `update_token` tell them apart.
+_MARKS = {
+    State.EXISTS: None,
+    State.CREATING: "doing",
+    State.UPDATING: "check",
+    State.REVERTING: "check",
+    State.UNVERIFIED: "check",
+    State.DELETING: "undoing",
+    State.OPEN_DRAFT: "open",
+}
+_STATES = {None: State.EXISTS, "doing": State.CREATING, "undoing": State.DELETING, "open": State.OPEN_DRAFT}
+
+
+def dump_record(record: Record, *, always_rank: bool = False) -> Json:
+    """Whatever has its default is left out, which keeps state small."""
+    data: dict[str, Json] = {"id": record.id, "key": record.key, "step": record.step, "fields": record.fields}
+    if record.result is not None:
+        data["result"] = record.result
+    if record.rank or always_rank:
+        data["rank"] = record.rank
+    if not record.is_certain:
+        data["mark"] = _MARKS[record.state]
+    if record.token:
+        data["token"] = record.token
+    if record.other_fields is not None:
+        data["other"] = record.other_fields
+    if record.update_token:
+        data["update_token"] = record.update_token
+    if record.adoption_pending:
+        data["borrowed"] = True
+    if record.retain:
+        data["retain"] = record.retain
+    if record.within:
+        data["within"] = record.within
+    if record.group:
+        data["group"] = record.group
+    if record.parallel != 1:
+        data["parallel"] = record.parallel
+    if record.children:
+        data["children"] = [dump_record(child) for child in record.children]
+    return data
+
+
+def load_record(data: Json) -> Record:
+    """Raises for a key that is missing or unknown: a record is used whole or not at all."""
+    named_alike = dict(data)
+    for renamed in "mark", "other", "borrowed", "children":
+        named_alike.pop(renamed, None)
+    return Record(
+        **named_alike,
+        state=_state_of(data),
+        other_fields=data.get("other"),
+        adoption_pending=data.get("borrowed", False),
+        children=tuple(map(load_record, data.get("children", ()))),
+    )
+
+
+def _state_of(data: Json) -> State:
+    if data.get("mark") != "check":
+        return _STATES[data.get("mark")]
+    if data.get("other") is None:
+        return State.UNVERIFIED
+    return State.UPDATING if data.get("update_token") else State.REVERTING
+
+
+def dump_edit(edit: tuple[Any, ...]) -> Json:
+    return ["put", dump_record(edit[1])] if edit[0] == "put" else edit
+
+
+def load_edit(data: Json) -> tuple[Any, ...]:
+    return ("put", load_record(data[1])) if data[0] == "put" else tuple(data)
+
+
+def dump_ledger(ledger: Ledger) -> Json:
+    """For the journal, where edits follow."""
+    with ledger.lock:
+        return _dump(ledger, [dump_record(record) for record in ledger.ordered()])
+
+
+def ledger_text(ledger: Ledger, revision: str) -> str:
+    """For state. Loading it and writing it again must give the same text, or a refresh would show a change."""
+    with ledger.lock:
+        data = _dump(ledger, [dump_record(record, always_rank=True) for record in ledger.renumbered()])
+    data["revision"] = revision
+    return json.dumps(data, separators=(",", ":"))
+
+
+def _dump(ledger: Ledger, records: list[Json]) -> Json:
+    log = []
+    for position, entry in ledger.log.items():
+        before = dump_record(entry.before) if entry.before else None
+        log.append([position, entry.id, before, entry.suspect])
+    settings = {name: getattr(ledger, name) for name in _SETTINGS}
+    settings["secret_outputs"] = sorted(_STORED_ID if name == "id" else name for name in ledger.secret_outputs)
+    return {"format": FORMAT, **settings, "records": records, "log": log}
+
+
+def load_ledger(data: Json) -> Ledger:
+    """From what `ledger_text` or `dump_ledger` gave."""
+    try:
+        if isinstance(data, str):
+            data = json.loads(data)
+        if data["format"] > FORMAT:
+            raise StateError(
+                f"The ledger has format {data['format']}, from a newer pulumi-saga; this one reads up to "
+                f"{FORMAT}. Upgrade pulumi-saga."
+            )
+        ledger = Ledger(map(load_record, data["records"]))
+        for name in _SETTINGS:
+            setattr(ledger, name, data[name])
+        ledger.secret_outputs = ["id" if name == _STORED_ID else name for name in data["secret_outputs"]]
+        for position, id, before, suspect in data["log"]:
+            ledger.log[position] = LogEntry(id, load_record(before) if before else None, suspect)
+    except (KeyError, TypeError, ValueError) as error:
+        raise StateError(
+            f"The ledger is damaged ({type(error).__name__}). Restore the stack's state from an earlier export."
+        ) from None
+    return ledger
+
+
+def revision_in(text: str) -> str:
+    revision: str = json.loads(text)["revision"]
+    return revision
+
+
+class Contents:
+    """What a ledger says of the remote at one moment, to compare with a later one."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._records = ledger.ordered()
+        self._log_length = len(ledger.log)
+
+    def same_objects(self, other: "Contents") -> bool:
+        return self._text(("rank",)) == other._text(("rank",))
+
+    def same_but_for_results(self, other: "Contents") -> bool:
+        """An object that rollback restored or made again may have a new result, such as a version id."""
+        ignored = ("rank", "result", "token")
+        return self._text(ignored) == other._text(ignored)
+
+    def _text(self, ignored: tuple[str, ...]) -> str:
+        records = [dump_record(record) for record in self._records]
+        for record in records:
+            for name in ignored:
+                record.pop(name, None)
+        return canonical([records, self._log_length])

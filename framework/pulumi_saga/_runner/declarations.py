@@ -1,0 +1,171 @@
+"""Checks the steps that `steps` declares, before any of them runs."""
+
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+
+from pulumi_saga._codec.names import class_named, name_of
+from pulumi_saga._codec.shapes import shape_of
+from pulumi_saga._codec.unknowns import Inspected, has_pending
+from pulumi_saga._codec.values import canonical, to_json
+from pulumi_saga._errors import ProgramError
+from pulumi_saga._ledger.record import Record, new_token
+from pulumi_saga._ledger.steps import result_shape, step_of
+from pulumi_saga._model.abilities import Abilities, abilities_in_preview, abilities_of, is_runnable
+from pulumi_saga._model.saga import Options
+from pulumi_saga._model.step import Draft, Step
+
+MAX_STEPS = 25_000
+MAX_LEDGER = 64 * 2**20
+
+
+class Progress:
+    """How far one walk through `steps` has come. A saga and its drafts share it."""
+
+    def __init__(self, *, create_first: bool = False, changed: bool = False) -> None:
+        self.create_first = create_first
+        """Whether Pulumi makes a replacement before it deletes the old resource."""
+        self.changed = changed
+        """Whether any step has changed so far, which makes probes run."""
+        self.committed = False
+        self.in_draft = False
+        self._steps = 0
+        self._size = 0
+
+    def count(self, *, steps: int = 0, size: int = 0) -> None:
+        self._steps += steps
+        self._size += size
+        if self._steps > MAX_STEPS:
+            raise _over_the_limit(f"{MAX_STEPS:,} steps")
+        if self._size > MAX_LEDGER:
+            raise _over_the_limit("64 MiB of fields and results")
+
+    def commit(self) -> None:
+        if self.in_draft:
+            raise ProgramError("saga.commit() cannot be called inside a draft's block. Call it after the block.")
+        self.committed = True
+
+    def open_draft(self, draft: object) -> None:
+        if not isinstance(draft, Draft):
+            raise ProgramError(f"saga.draft takes a Draft, and {type(draft).__name__} is not one.")
+        if self.in_draft:
+            raise ProgramError("Drafts cannot be nested. End one block before the next begins.")
+        self.in_draft = True
+
+    def close_draft(self) -> None:
+        self.in_draft = False
+
+
+class Declared(NamedTuple):
+    step: Step[Any]
+    can: Abilities
+    wanted: Record
+    """As it would be recorded if it were new."""
+    is_known: bool
+    """`False` in a preview, when a field depends on a value that is not known until `up`."""
+    identity: Hashable
+    adopt: bool
+
+
+class Declarations:
+    """The steps of one saga, or the children of one draft."""
+
+    def __init__(self, progress: Progress, *, of_draft: bool) -> None:
+        self.ids: dict[str, str] = {}
+        """The id of the record that each key stands for in this run."""
+        self._progress = progress
+        self._of_draft = of_draft
+        self._keys_by_identity: dict[Hashable, str] = {}
+
+    def add(self, steps: dict[str, Step[Any]], options: Options, *, as_draft: bool = False) -> list[Declared]:
+        self._progress.count(steps=len(steps))
+        if options.within and options.within not in self.ids:
+            raise ProgramError(f"within={options.within!r} is not the key of an earlier step.")
+        if options.adopt and self._progress.create_first:
+            raise ProgramError(
+                "adopt=True cannot be used with delete_before_replace=False: a replacement would adopt the old "
+                "resource's objects, which Pulumi then deletes. Remove one of the two."
+            )
+        return [self._add(key, step, options, as_draft) for key, step in steps.items()]
+
+    def has_identity(self, identity: Hashable) -> bool:
+        return identity in self._keys_by_identity
+
+    def _add(self, key: str, step: Step[Any], options: Options, as_draft: bool) -> Declared:
+        if not is_runnable(step):
+            raise ProgramError(f"{key} must be an instance of a Step class that defines do, not {step!r}.")
+        if isinstance(step, Draft) and not as_draft:
+            raise ProgramError(f"{key} is a Draft. Name it with `with saga.draft(...)`.")
+        if key in self.ids:
+            raise ProgramError(f"The key {key!r} is used twice. Give each step its own, or use saga.scope(...).")
+        cls = type(step)
+        step, fields = shape_of(cls).round_trip(step, key)
+        wanted = Record(
+            new_token(),
+            key,
+            name_of(cls),
+            fields,
+            retain=options.retain,
+            within=self.ids[options.within] if options.within else None,
+            group=options.group,
+            parallel=options.parallel,
+        )
+        is_known = not has_pending(fields)
+        if is_known:
+            self._progress.count(size=len(repr(fields)))
+            _validate(key, step)
+            can = abilities_of(step)
+            self._check_abilities(key, step, can, options)
+        else:
+            can = abilities_in_preview(step)
+        identity = identity_of(wanted, step)
+        if identity is not None:
+            first_key = self._keys_by_identity.setdefault(identity, key)
+            if first_key != key:
+                raise ProgramError(f"{first_key} and {key} name the same {cls.__name__}. Name it once.")
+        return Declared(step, can, wanted, is_known, identity, options.adopt)
+
+    def _check_abilities(self, key: str, step: Step[Any], can: Abilities, options: Options) -> None:
+        name = type(step).__name__
+        goes_with_parent = self._of_draft or options.within is not None
+        needs_no_undo = self._progress.committed or goes_with_parent or can.is_probe or can.is_draft
+        if not can.undo and not needs_no_undo:
+            raise ProgramError(
+                f"{key} could not be rolled back: {name} has no undo. Define one, name the step after "
+                "saga.commit(), or put it within= a parent that takes it along."
+            )
+        if options.adopt and not can.find:
+            raise ProgramError(f"{key} cannot be adopted: {name} has no find.")
+
+
+def identity_of(record: Record, step: Step[Any] | None = None) -> Hashable:
+    """Equal for steps that name the same remote object; `None` while that is unknown."""
+    cls: Any = class_named(record.step)
+    if not cls.identity:
+        return record.step, record.key
+    values = []
+    for name in cls.identity:
+        if name in record.fields:
+            values.append(record.fields[name])
+            continue
+        step = step or step_of(record)
+        try:
+            values.append(to_json(getattr(step, name), record.key))
+        except Inspected:
+            return None
+    if all(type(value) is str for value in values):
+        return record.step, tuple(values)  # the usual case, and far quicker
+    if has_pending(values):
+        return None
+    return record.step, canonical(values)
+
+
+def _validate(key: str, step: Step[Any]) -> None:
+    result_shape(type(step))  # refuses a type of result that could not be stored
+    try:
+        step.validate()
+    except (ProgramError, ValueError) as error:
+        raise ProgramError(f"{key}: {error}") from error
+
+
+def _over_the_limit(limit: str) -> ProgramError:
+    return ProgramError(f"The composite is over the limit of {limit}. Split it into several resources.")

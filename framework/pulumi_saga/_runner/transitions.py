@@ -1,0 +1,296 @@
+"""The calls that change one record's object, and what follows when the reply to one is lost.
+
+For each change, the record enters its "being changed" state, the journal saves that, and the call is sent. Then:
+
+- It succeeds: the record is certain again.
+- Every attempt is turned down: nothing happened, so the record goes back to what it was.
+- The reply to an attempt is lost: `update` and `undo` are safe to repeat, and are sent again. A create is sent again
+  only if `find` does not see its object, or if it is idempotent.
+- The outcome is still unknown when the attempts run out, a hook has a bug, or the process is killed: the record stays
+  in that state until `verify` finds out, in the rollback or at the start of the next run.
+"""
+
+from typing import Any
+
+from pulumi_saga._codec.secrets import one_line
+from pulumi_saga._codec.values import same
+from pulumi_saga._errors import (
+    Abandoned,
+    ClashError,
+    DeadlineError,
+    DoubtError,
+    JournalError,
+    ProgramError,
+    RefusedError,
+    TransientError,
+    UncertainError,
+)
+from pulumi_saga._ledger.disposal import Fate
+from pulumi_saga._ledger.ledger import Ledger
+from pulumi_saga._ledger.record import Fields, Record, State, new_token
+from pulumi_saga._ledger.steps import describe, encode_result, result_of, step_of
+from pulumi_saga._model.step import Found, Step
+from pulumi_saga._runner.calls import Caller
+from pulumi_saga._runner.host import BoundStep, Hook
+from pulumi_saga._runner.lookups import CurrentDraft, Lookups
+from pulumi_saga._runner.outcome import Outcome, Reversal, RolledBack
+from pulumi_saga._runner.retry import kind_of
+
+
+class Transitions:
+    def __init__(self, ledger: Ledger, caller: Caller, outcome: Outcome, draft: CurrentDraft = lambda: None) -> None:
+        self.ledger = ledger
+        self.caller = caller
+        self.outcome = outcome
+        self.lookups = Lookups(caller, draft)
+
+    # Create
+
+    def create(self, record: Record, bound: BoundStep, hook: Hook = "do", *args: object) -> Record:
+        """For a new record whose object `find` has not seen. Whatever is found from here on is taken to be ours."""
+        self.ledger.put(record)
+        can_resend = bound.can.find or bound.can.resend_blindly
+        try:
+            result = self.caller.retry(
+                bound, lambda: self._attempt_create(record.id, bound, hook, args), after_lost_reply=can_resend
+            )
+        except BaseException:
+            if not bound.outcome_unknown:
+                self.ledger.drop(record)
+            raise
+        record = self._record_created(self.ledger.records[record.id], bound, result)
+        if not bound.can.find:
+            self.caller.sync()  # the result could not be had again
+        return record
+
+    def _attempt_create(self, id: str, bound: BoundStep, hook: Hook, args: tuple[object, ...]) -> Any:
+        must_look = bound.outcome_unknown and bound.can.find and not bound.can.idempotent
+        if not must_look:
+            return self.caller.call_once(bound, hook, *args)
+        if found := self._find_after_lost_reply(id, bound):
+            return found.result
+        try:
+            return self.caller.call_once(bound, hook, *args)
+        except Exception as error:
+            if not isinstance(bound.step.classify(error), RefusedError):
+                raise
+            # The first request may have landed only now, and be what the second collided with.
+            if found := self._find_after_lost_reply(id, bound):
+                return found.result
+            raise
+
+    def _find_after_lost_reply(self, id: str, bound: BoundStep) -> Found[Any] | None:
+        found = self.lookups.find_once(bound)
+        if found is None:
+            return None
+        if found.ours is False:
+            bound.outcome_unknown = False  # someone else was faster, so our request made nothing
+            raise conflict(bound.step)
+        if found.lost:
+            self.caller.call_once(bound, "undo", found.result)  # as in `delete_unusable`, but within this attempt
+            # A server that remembers idempotency keys would answer the old one with the object just removed.
+            bound.token = new_token()
+            self.ledger.put(self.ledger.records[id]._replace(token=bound.token))
+            return None
+        return found
+
+    def _record_created(self, record: Record, bound: BoundStep, result: object) -> Record:
+        try:
+            encoded = encode_result(record.key, bound.step, result)
+        except ProgramError:
+            self._give_up_unstorable(record, bound, result)
+            raise
+        if bound.can.is_draft:
+            return self.ledger.put(record.draft_opened(encoded))
+        return self.ledger.put(record.created(encoded))
+
+    def _give_up_unstorable(self, record: Record, bound: BoundStep, result: object) -> None:
+        """The result cannot be stored, so this is the last chance to use it."""
+        try:
+            if bound.can.undo:
+                self.delete_unusable(bound, result)
+                self.outcome.rollback.append(RolledBack(record.key, Reversal.UNDONE))
+        except Abandoned:
+            raise
+        except BaseException:
+            self.outcome.doubts.append(record)
+        self.ledger.drop(record)
+
+    # Update
+
+    def update(self, record: Record, wanted: Fields) -> Record:
+        """Bring the object to these fields, from whichever fields it has."""
+        if record.other_fields is not None:
+            if same(wanted, record.fields):
+                return self._revert(record, wanted, leaving=record.other_fields)
+            if not same(wanted, record.other_fields):
+                # A hook may send only what differs, so it needs a known start.
+                record = self._revert(record, record.fields, leaving=record.other_fields)
+        if self.caller.rolling_back:
+            return self._revert(record, wanted, leaving=record.fields)
+        token = record.update_token or new_token()  # an update that is sent again keeps its key
+        return self._send_update(record, record.begin_update(wanted, token), record.fields, wanted, token)
+
+    def _revert(self, record: Record, wanted: Fields, *, leaving: Fields) -> Record:
+        return self._send_update(record, record.begin_revert(wanted, leaving=leaving), leaving, wanted, new_token())
+
+    def _send_update(self, before: Record, begun: Record, old: Fields, new: Fields, token: str) -> Record:
+        bound = self.lookups.bind(before, new)
+        bound.token = token
+        self.ledger.put(begun)
+        try:
+            if bound.can.update:
+                result = self.caller.call(bound, "update", step_of(before, old), result_of(before))
+            else:
+                result = self.caller.call(bound, "do")
+        except BaseException:
+            if not bound.outcome_unknown:
+                self.ledger.put(before)
+            raise
+        try:
+            encoded = encode_result(before.key, bound.step, result)
+        except ProgramError:
+            if not self.caller.rolling_back:
+                raise
+            encoded = before.result  # the same mistake that started the rollback must not stop it
+        return self.ledger.put(begun.updated(new, encoded))
+
+    def wait(self, record: Record, bound: BoundStep | None = None) -> None:
+        bound = bound or self.lookups.bind(record)
+        if bound.can.wait:
+            self.caller.wait(bound, result_of(record))
+
+    # Delete
+
+    def dispose(self, record: Record, fate: Fate) -> bool:
+        """Carry out the fate of a record that leaves. Returns `False` if its object turns out not to exist."""
+        if fate.follows_parent:
+            return True
+        if fate not in (Fate.DELETED, Fate.NO_UNDO):
+            self.ledger.drop(record)
+            return True
+        verified = self.verify(record.id)
+        if verified is None:
+            return False
+        self.delete(verified)
+        return True
+
+    def delete(self, record: Record) -> None:
+        """Only for a record whose fate is `DELETED` or `NO_UNDO`."""
+        bound = self.lookups.bind(record)
+        if bound.can.undo:
+            self.ledger.put(record.begin_delete())
+            try:
+                self.caller.call(bound, "undo", result_of(record))
+            except BaseException:
+                if not bound.outcome_unknown:
+                    self.ledger.put(record)
+                raise
+        self.ledger.drop(record)
+
+    def delete_unusable(self, bound: BoundStep, result: object) -> None:
+        """For an object that this resource made and can never use.
+
+        Either a value that is shown only once was lost with the reply, or its result cannot be stored, or it is a
+        draft whose block did not end.
+        """
+        self.caller.call(bound, "undo", result)
+
+    # Verify
+
+    def verify(self, id: str) -> Record | None:
+        """Learn what became of a record that is not certain. Returns it, or `None` when its object is not there.
+
+        Only an update whose outcome `read` cannot see stays uncertain.
+        """
+        record = self.ledger.records.get(id)
+        if record is None or record.is_certain:
+            return record
+        bound = self.lookups.bind(record)
+        if record.state is State.CREATING:
+            self._verify_create(record, bound)
+        elif record.state is State.OPEN_DRAFT:
+            self._drop_open_draft(record, bound)
+        elif record.state is State.DELETING and not bound.can.read:
+            self.delete(record)  # nothing can tell whether it arrived, so the delete is finished
+        elif record.other_fields is None:
+            self._verify_existence(record, bound)
+        elif bound.can.read:
+            self._verify_update(record, record.other_fields)
+        return self.ledger.records.get(id)
+
+    def _verify_create(self, record: Record, bound: BoundStep) -> None:
+        if bound.can.find:
+            found = self.lookups.find(bound)
+            if found is None or found.ours is False:
+                self.ledger.drop(record)
+                return
+            if found.lost:
+                self.delete_unusable(bound, found.result)
+                self.ledger.drop(record)
+                return
+            result = found.result
+        elif bound.can.is_draft and bound.can.resend_blindly:
+            self.ledger.drop(record)
+            return
+        elif bound.can.idempotent:
+            result = self._resend_create(record, bound)
+        else:
+            raise self._doubt(record, bound, f"{type(bound.step).__name__} has no find")
+        try:
+            record = self._record_created(record, bound, result)
+        except ProgramError:
+            return  # its result cannot be stored, and it has been removed again
+        if record.state is State.OPEN_DRAFT:
+            self._drop_open_draft(record, bound)
+
+    def _resend_create(self, record: Record, bound: BoundStep) -> Any:
+        try:
+            return self.caller.call(bound, "do")
+        except (Abandoned, DeadlineError, JournalError):
+            raise
+        except BaseException as error:
+            if isinstance(kind_of(error, bound.step), TransientError | UncertainError):
+                raise  # a later run may get through
+            raise self._doubt(record, bound, "sending it again failed too") from None
+
+    def _doubt(self, record: Record, bound: BoundStep, why: str) -> DoubtError:
+        self.ledger.drop(record)
+        self.outcome.doubts.append(record)
+        return DoubtError(f"{describe(bound.step)} may have been made, and there is no way to tell: {why}.")
+
+    def _drop_open_draft(self, record: Record, bound: BoundStep) -> None:
+        # It stays an open draft meanwhile, so that a run that finds it half deleted does not use it either.
+        if bound.can.undo:
+            self.delete_unusable(bound, result_of(record))
+        self.ledger.drop(record)
+
+    def _verify_existence(self, record: Record, bound: BoundStep) -> None:
+        # With no `read`, `find` can still tell that a named object is gone.
+        by_name = bound.can.has_name and bound.can.find and not bound.can.read and not bound.can.is_draft
+        if by_name and self.lookups.find(bound) is None:
+            self.ledger.drop(record)
+        else:
+            self.lookups.refresh(self.ledger, record.verified())
+
+    def _verify_update(self, record: Record, other_fields: Fields) -> None:
+        # `read` echoes what it cannot see, such as a password. So it is asked with both sets of fields, and only two
+        # equal answers are certain.
+        one = self.lookups.read(record)
+        other = self.lookups.read(record, other_fields)
+        if one is None:
+            self.ledger.drop(record)
+        elif other is None:
+            self.ledger.put(one.still_undecided(other_fields))
+        elif same(one.fields, other.fields):
+            self.ledger.put(one.verified())
+        else:
+            self.ledger.put(one.still_undecided(other.fields))
+
+
+def conflict(step: Step[Any]) -> ClashError:
+    return ClashError(
+        f"{one_line(describe(step), 200)} already exists and was not made by this resource. If you renamed the "
+        "resource or its class, give it `aliases`. Otherwise choose another name, remove that object or, where the "
+        "resource offers that, adopt it (a step does with adopt=True)."
+    )

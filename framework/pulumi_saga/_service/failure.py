@@ -1,0 +1,30 @@
+"""The one exception by which a failed operation reaches its host."""
+
+import contextlib
+from collections.abc import Iterator
+
+from pulumi_saga._errors import Abandoned, SagaError
+from pulumi_saga._runner.outcome import FailedJob, Outcome
+from pulumi_saga._service.render import report_text
+from pulumi_saga._service.report import Report, failure_report
+
+
+class OperationError(SagaError):
+    """A create, update, refresh or delete failed. The message is the report that Pulumi shows."""
+
+    def __init__(self, report: Report) -> None:
+        self._report = report
+        self._rendered = report_text(report)  # now, while the operation's secrets are known
+        super().__init__(self._rendered.text)
+
+
+@contextlib.contextmanager
+def reported(operation: str) -> Iterator[None]:
+    """Turn whatever the block raises into a report."""
+    try:
+        yield
+    except (OperationError, Abandoned):
+        raise
+    except BaseException as error:
+        outcome = Outcome([FailedJob(operation, None, error)])
+        raise OperationError(failure_report(operation, outcome)) from None

@@ -1,0 +1,183 @@
+"""The words of a report, a plan and a drift. Every line is redacted.
+
+Pulumi's events keep only this text of a report, so `pulumi-saga explain` reads it back. tests/formats has a sample.
+"""
+
+import textwrap
+from typing import NamedTuple
+
+from pulumi_saga._codec.secrets import one_line
+from pulumi_saga._codec.values import canonical
+from pulumi_saga._ledger.record import Record, State
+from pulumi_saga._ledger.steps import describe, step_of
+from pulumi_saga._runner.outcome import FailedJob, Reversal
+from pulumi_saga._runner.plan import Plan, Planned, Verb
+from pulumi_saga._service.report import Drift, Report, Standing
+from pulumi_saga._service.tracebacks import headline, traceback_of
+
+MOST_LINES = 30
+
+STATES = {
+    State.EXISTS: "exists",
+    State.CREATING: "may exist",
+    State.UPDATING: "to be checked",
+    State.REVERTING: "to be checked",
+    State.UNVERIFIED: "to be checked",
+    State.DELETING: "may be gone",
+    State.OPEN_DRAFT: "draft",
+}
+
+_REVERSALS = {
+    Reversal.UNDONE: "undone",
+    Reversal.NOTHING_TO_UNDO: "nothing to undo",
+    Reversal.NO_UNDO: "left as it is, since {} has no undo",
+    Reversal.GONE_WITH_PARENT: "goes with {}",
+    Reversal.GIVEN_BACK: "given back, not deleted",
+    Reversal.DRAFT_DROPPED: "draft dropped",
+    Reversal.DRAFT_ABANDONED: "draft abandoned",
+    Reversal.RESTORED: "restored",
+    Reversal.MADE_AGAIN: "made again, without whatever data it held",
+    Reversal.IN_DOUBT: "in doubt",
+    Reversal.FAILED: "FAILED",
+    Reversal.NOT_UNDONE: "not undone",
+    Reversal.NOT_RESTORED: "not restored ({})",
+    Reversal.NOT_MADE_AGAIN: "not made again",
+}
+
+_STANDINGS = {
+    Standing.NOTHING_CHANGED: "Nothing was changed.",
+    Standing.NOTHING_LEFT: "Rolled back: nothing is left.",
+    Standing.AS_IT_WAS: "Rolled back: everything is as it was.",
+    Standing.IN_DOUBT: "Rolled back, except for what is in doubt.",
+    Standing.EARLIER_CHANGES_LEFT: "This run is rolled back, but an earlier one left changes. What exists is recorded.",
+    Standing.COMMITTED: "The changes were committed, so they stay. The progress is recorded.",
+    Standing.ROLLBACK_UNFINISHED: "The rollback is unfinished. What exists is recorded.",
+    Standing.NOT_DELETED: "The resource is not deleted yet.",
+}
+
+_PLANNED = {
+    Verb.CREATE: "+ {key}",
+    Verb.CREATE_OR_ADOPT: "+ {key} (adopted, if it exists)",
+    Verb.UPDATE: "~ {key}",
+    Verb.FORK: "~ {key} (new draft)",
+    Verb.REPLACE: "+- {key}",
+    Verb.RECREATE: "-+ {key}",
+    Verb.MAY_CHANGE: "? {key}",
+    Verb.PROBE: "> {key}",
+    Verb.RENAME: "= {key} (was {old_key}; no call)",
+    Verb.DELETE: "- {key}",
+    Verb.DELETE_OLD: "- {key} (the old one, with its parent)",
+    Verb.FORGET: "- {key} (forgotten, not deleted)",
+}
+
+
+class RenderedReport(NamedTuple):
+    summary: str
+    """One line: what failed, and why."""
+    result: str
+    """One line: how things stand."""
+    text: str
+
+
+def report_text(report: Report) -> RenderedReport:
+    result = _STANDINGS[report.standing]
+    if report.new_results:
+        result += (
+            " Restoring gave steps new results, so the next preview shows an update even if you put the program back."
+        )
+    ending = [result]
+    if report.diagnosis.cause != "unknown":
+        ending.append(_where_the_fix_belongs(report))
+    ending.append(f"Next: {_next_step(report)}")
+
+    rollback = [f"{done.key}: {_REVERSALS[done.how].format(done.detail)}" for done in report.rollback]
+    sections = [f"{_summary(failure)}\n\n{traceback_of(failure.error)}".rstrip() for failure in report.failures]
+    sections += [
+        _listed("Rollback:", rollback),
+        _listed(
+            "In doubt. These may exist, and are no longer tracked; if one does, remove or adopt it:",
+            [_doubt(record) for record in report.doubts],
+        ),
+        _listed("Still exists:", [_existing(record) for record in report.existing]),
+        "\n".join(ending),
+    ]
+    return RenderedReport(_summary(report.failures[0]), result, "\n\n".join(filter(None, sections)))
+
+
+def _summary(failure: FailedJob) -> str:
+    what = f"Could not {failure.action} {failure.key}" if failure.key else f"{failure.action.capitalize()} failed"
+    return one_line(f"{what}: {headline(failure.error)}", 1000)
+
+
+def _doubt(record: Record) -> str:
+    return f"{record.key}: look for {describe(step_of(record))}, sent with the idempotency key {record.idempotency_key}"
+
+
+def _existing(record: Record) -> str:
+    step = step_of(record)
+    label = record.key if record.is_certain else f"{record.key} ({STATES[record.state]})"
+    name = describe(step) if step.identity else type(step).__name__
+    if record.result is None:
+        return f"{label}: {name}"
+    return f"{label}: {name} = {canonical(record.result)}"
+
+
+def _where_the_fix_belongs(report: Report) -> str:
+    diagnosis = report.diagnosis
+    text = f"The fix belongs in the {diagnosis.cause}. {diagnosis.evidence}"
+    if diagnosis.cause == "state":
+        text += " " + diagnosis.next.replace("<urn>", "URN")
+    return text
+
+
+def _next_step(report: Report) -> str:
+    command = {"refresh": "refresh", "delete": "destroy"}.get(report.operation, "up")
+    if report.standing is Standing.NOT_DELETED:
+        text = "fix the cause, then run the same command again."
+    elif report.standing is Standing.ROLLBACK_UNFINISHED:
+        text = "fix what stopped it, then run `pulumi up` to finish the job or `pulumi destroy` to remove it all."
+    else:
+        text = f"fix the cause, then run `pulumi {command}` again."
+    if report.credentials_may_be_stale:
+        text += (
+            f" Pulumi runs {command} with the config and arguments of the last `up`, so a credential that was rotated "
+            f"since is stale here. `pulumi {command} --run-program` uses the current config."
+        )
+    return text
+
+
+def plan_text(plan: Plan) -> str:
+    parts = [_listed("Steps:", [_planned(step) for step in plan.steps])]
+    if any(step.verb is Verb.MAY_CHANGE for step in plan.steps):
+        parts.append("? may change: it depends on a value that is not known until `up`")
+    if not plan.complete:
+        parts.append("Later steps depend on a value that is not known until `up`.")
+    return "\n".join(filter(None, parts))
+
+
+def _planned(step: Planned) -> str:
+    line = _PLANNED[step.verb].format(key=step.key, old_key=step.old_key)
+    return f"{line} ({', '.join(step.fields)})" if step.fields else line
+
+
+def deleted_first_warning(plan: Plan) -> str:
+    return f"Deleted before being made again, which can lose data: {one_line(', '.join(plan.deleted_first))}"
+
+
+def drift_text(drift: list[Drift]) -> str:
+    lines = []
+    for found in drift:
+        if found.is_gone:
+            lines.append(f"- {found.key} (gone)")
+        else:
+            lines.append(f"~ {found.key} ({', '.join(found.fields) or 'result'})")
+    return _listed("Drift:", lines)
+
+
+def _listed(title: str, lines: list[str]) -> str:
+    if not lines:
+        return ""
+    shown = [one_line(line) for line in lines[:MOST_LINES]]
+    if len(lines) > MOST_LINES:
+        shown.append(f"... and {len(lines) - MOST_LINES:,} more")
+    return f"{title}\n" + textwrap.indent("\n".join(shown), "  ")

@@ -1,0 +1,41 @@
+"""What a host gives the service, and gets back. Values are as `_codec.wire` encodes them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pulumi_saga._codec.values import Json
+from pulumi_saga._model.definition import Definition
+
+UNFINISHED_ID = "unfinished-"
+"""Starts the id of a resource whose create stopped before its `id` output was known."""
+
+
+class Desired(NamedTuple):
+    """The resource as the program describes it."""
+
+    definition: Definition
+    arguments: dict[str, Json]
+    """With no marks of secrecy, and `PENDING` for what a preview does not know."""
+    secret_paths: Sequence[Sequence[str | int]] = ()
+    """Where in the arguments the program passed a secret."""
+    secret_config: Sequence[str] = ()
+    """The keys of the stack's config that are secret."""
+    organization: str = ""
+    create_first: bool = False
+    """Whether a replacement is made before the old resource is deleted."""
+
+
+class Saved(NamedTuple):
+    """The resource as the stack's state holds it."""
+
+    id: str
+    outputs: dict[str, Json]
+    ledger: str | None
+    """It must be stored as a secret. `None` in the state of a hand-written provider."""
+
+
+class Diff(NamedTuple):
+    changes: bool
+    """Whether an update has work to do. The host compares the arguments themselves."""
+    replaces: list[str]
+    """The arguments whose change needs a new resource."""

@@ -150,3 +150,22 @@ def test_overlapping_secrets_are_hidden_whole():
 
 def test_text_stays_text():
     assert printable("a\x1b[2J<{%reset%}>\rb\r\n\udc80") == "a\\x1b[2J<{ %reset%}>\\rb\n\\udc80"
+
+
+class PresetArgs(Args):
+    password: Arg[Secret[str]] = arg(default="preset-word")
+
+
+class Preset(Composite[PresetArgs]):
+    url: pulumi.Output[str]
+
+    @classmethod
+    def steps(cls, saga, args):
+        return {"url": f"db://app:{args.password}@host"}
+
+
+@pytest.mark.parametrize("given", [{}, {"password": "preset-word"}])
+def test_the_default_of_a_secret_argument_is_secret(given):
+    resource = Harness(Preset)
+    resource.up(given)
+    assert resource.secret_outputs == {"url"}

@@ -189,6 +189,8 @@ class Shape:
                     problems.append(f"{prefix}{name}: {self._no_such_field(name)}")
             elif item is not None or not self._none_means_default(name):
                 given[name] = self.fields[name]._load(item, prefix + name, problems, stored)
+        if self.holds_secrets:
+            self.mark_secrets({name: default for name, default in self.defaults.items() if name not in given})
         problems += [f"{prefix}{name}: required" for name in self.required if name not in given]
         if len(problems) > earlier_problems:
             return None

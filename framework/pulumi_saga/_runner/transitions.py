@@ -72,7 +72,7 @@ class Transitions:
         try:
             return self.caller.call_once(bound, hook, *args)
         except Exception as error:
-            if not isinstance(bound.step.classify(error), RefusedError):
+            if not isinstance(kind_of(error, bound.step), RefusedError):
                 raise
             # The first request may have landed only now, and be what the second collided with.
             if found := self._find_after_lost_reply(id, bound):

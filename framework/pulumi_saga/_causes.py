@@ -34,14 +34,28 @@ BAD_PROGRAM = Cause(
 CONFLICT = Cause(
     "state",
     "The object exists, and this resource did not make it",
-    "If the resource was renamed, give it `aliases`. If it should take the object over, adopt it. If not,"
-    " remove it or choose another name. Then `pulumi up`.",
+    "Do as the message says, then run `pulumi up`.",
 )
 OUTCOME_UNKNOWN = Cause(
     "state",
     "A step may have made its object, and cannot tell",
-    "Look for the object, and remove or adopt it if it is there, then run `pulumi up`.",
+    "Look for the object, and remove it if it is there, then run `pulumi up`.",
     vague=True,
+)
+PROTECTED = Cause(
+    "program",
+    "The change would delete something that is protected",
+    "Take the change back, or lift the protection in a `pulumi up` of its own.",
+)
+LOST_IN_CLEANUP = Cause(
+    "program",
+    "Two steps stood for one object, and the old one's removal deleted it",
+    "Run `pulumi up` to make it again, and restore its data. Give the step `locate`, so that this cannot recur.",
+)
+OTHER_REMOTE = Cause(
+    "environment",
+    "A connection does not lead to the remote that the objects are on",
+    "Put the connection's settings back, or do as the message says.",
 )
 OUT_OF_TIME = Cause(
     "unknown",

@@ -49,6 +49,24 @@ class ClashError(SagaError):
     _saga_cause = _causes.CONFLICT
 
 
+class ProtectedError(SagaError):
+    """The change would delete an object that is protected."""
+
+    _saga_cause = _causes.PROTECTED
+
+
+class LostError(SagaError):
+    """An object that the run had just taken over went with one that it then deleted."""
+
+    _saga_cause = _causes.LOST_IN_CLEANUP
+
+
+class RemoteError(RefusedError):
+    """A connection no longer leads to where the objects are, or may not."""
+
+    _saga_cause = _causes.OTHER_REMOTE
+
+
 class DoubtError(SagaError):
     """A step may have made its object, and has no way to tell."""
 

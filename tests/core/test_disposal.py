@@ -18,7 +18,7 @@ def record(id, step="world:Thing", **options):
         ({}, ROLLBACK, Fate.DELETED, Fate.GONE_WITH_PARENT),
         ({"retain": True}, CLEANUP, Fate.RETAINED, Fate.STAYS_WITH_PARENT),
         ({"retain": True}, ROLLBACK, Fate.DELETED, Fate.GONE_WITH_PARENT),
-        ({}, Circumstances(adopted_elsewhere={"a"}), Fate.ADOPTED_ELSEWHERE, Fate.STAYS_WITH_PARENT),
+        ({}, Circumstances(still_held={"a"}), Fate.STILL_HELD, Fate.STAYS_WITH_PARENT),
         ({}, Circumstances(still_declared={"a"}), Fate.STILL_DECLARED, Fate.STAYS_WITH_PARENT),
     ],
 )

@@ -14,9 +14,10 @@ from collections.abc import Iterator
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
 from pulumi_saga._codec.annotations import SECRET, mentions_secret, type_hints
+from pulumi_saga._codec.names import class_named
 from pulumi_saga._codec.secrets import mark_secret
 from pulumi_saga._codec.unknowns import PENDING, has_pending
-from pulumi_saga._codec.values import LEFT_OUT, Json, from_json, to_json
+from pulumi_saga._codec.values import LEFT_OUT, SUBCLASS, Json, from_json, to_json
 from pulumi_saga._errors import ProgramError
 
 
@@ -100,6 +101,10 @@ class Shape:
     def holds_secrets(self) -> bool:
         return self.secret or mentions_secret(self.hint, set())
 
+    @functools.cached_property
+    def is_connection(self) -> bool:
+        return self.kind == "dataclass" and hasattr(self.hint, "_sources") and hasattr(self.hint, "open")
+
     def part(self, name: str) -> "Shape":
         return self.fields.get(name, self.item)
 
@@ -152,11 +157,15 @@ class Shape:
                 shape.check_type(seen | {self.hint})
 
     def mark_secrets(self, value: Any) -> None:
+        if self.holds_secrets:
+            mark_secret(list(self.secret_parts(value)))
+
+    def secret_parts(self, value: Any) -> Iterator[Any]:
         if self.secret:
-            mark_secret(value)
+            yield value
         elif self.holds_secrets:
             for shape, item in self._parts(value):
-                shape.mark_secrets(item)
+                yield from shape.secret_parts(item)
 
     def _parts(self, value: Any) -> Iterator[tuple["Shape", Any]]:
         if isinstance(value, dict):
@@ -177,7 +186,18 @@ class Shape:
             return [self.item._load(item, f"{path}[{i}]", problems, stored) for i, item in enumerate(value)]
         if self.kind == "dict":
             return {key: self.item._load(item, f"{path}.{key}", problems, stored) for key, item in value.items()}
+        if self.is_connection and SUBCLASS in value:
+            return self._load_subclass(value, path, problems, stored)
         return self._load_dataclass(value, path, problems, stored)
+
+    def _load_subclass(self, value: dict[str, Any], path: str, problems: list[str], stored: bool) -> Any:
+        subclass = class_named(str(value[SUBCLASS]))
+        if not issubclass(subclass, self.hint):
+            problems.append(f"{path}: expected a {self.hint.__name__}, not {subclass.__name__}")
+            return None
+        fields = {name: item for name, item in value.items() if name != SUBCLASS}
+        shape_of(subclass).mark_secrets(fields)
+        return shape_of(subclass)._load_dataclass(fields, path, problems, stored)
 
     def _load_dataclass(self, value: dict[str, Any], path: str, problems: list[str], stored: bool) -> Any:
         earlier_problems = len(problems)

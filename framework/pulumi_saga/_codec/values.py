@@ -10,7 +10,7 @@ import enum
 import json
 import math
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeAlias
 
 from pulumi_saga._codec.names import per_class
@@ -20,6 +20,7 @@ from pulumi_saga._errors import ProgramError
 Json: TypeAlias = Any
 
 TAG = "$saga:"
+SUBCLASS = "$class"  # in a connection whose class is not the annotated one
 MAX_DEPTH = 24  # protobuf, which carries values to the engine, gives up near 30
 MAX_SIZE = 16 * 2**20
 
@@ -132,6 +133,15 @@ def same(a: Json, b: Json) -> bool:
     if a != b:
         return False
     return repr(a) == repr(b) or canonical(a) == canonical(b)  # the first is the quick way to the usual answer
+
+
+def leaves_of(value: Json) -> Iterator[str | int]:
+    """The texts and whole numbers in it, which are what can name an object."""
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from leaves_of(item)
+    elif type(value) in (str, int):
+        yield value
 
 
 def from_json(value: Json) -> Any:

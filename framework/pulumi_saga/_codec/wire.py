@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
+from pulumi_saga._codec.names import name_of
 from pulumi_saga._codec.shapes import Shape, shape_of
 from pulumi_saga._codec.unknowns import PENDING, Pending
-from pulumi_saga._codec.values import LEFT_OUT, TAG, Json, from_json, leaf_to_json, parts_of
+from pulumi_saga._codec.values import LEFT_OUT, SUBCLASS, TAG, Json, from_json, leaf_to_json, parts_of
 
 # How the engine's protocol marks a secret.
 _SIGNATURE = "4dabf18193072939515e22adb298388d"
@@ -36,6 +37,8 @@ def to_wire(value: Any, shape: Shape, path: str, depth: int = 0, sdk: SdkEncoder
         own_shape = shape_of(type(value))
         fields_shape = own_shape if own_shape.kind == "dataclass" else shape
         encoded = {}
+        if shape.is_connection and type(value) is not shape.hint and isinstance(value, shape.hint):
+            encoded[SUBCLASS] = name_of(type(value))
         for name, part in parts.items():
             # Where the annotation names another class, or none, the defaults would be lost on the way back.
             if fields_shape is shape and _is_default(part, shape, name):

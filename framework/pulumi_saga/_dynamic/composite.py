@@ -18,7 +18,7 @@ from pulumi_saga._codec.names import name_of, per_class
 from pulumi_saga._codec.shapes import Shape, shape_of
 from pulumi_saga._codec.wire import is_secret
 from pulumi_saga._dynamic.properties import ID, LEDGER, META, PROVIDER, Meta, decode, encode_arguments, property_name
-from pulumi_saga._dynamic.sdk import secret_config_keys
+from pulumi_saga._dynamic.sdk import alias_urns, is_protected, secret_config_keys
 from pulumi_saga._errors import JournalError, ProgramError
 from pulumi_saga._ledger.formats import revision_in
 from pulumi_saga._model.args import Args
@@ -85,7 +85,7 @@ class Composite(pulumi.CustomResource, Generic[A]):
         properties = {
             **dict.fromkeys([*outputs, LEDGER]),
             **inputs,
-            META: asyncio.ensure_future(_meta_text(meta, secret_paths)),
+            META: asyncio.ensure_future(_meta_text(self, opts, meta, secret_paths)),
             PROVIDER: PICKLED_PROVIDER,
         }
         super().__init__(self._type_token, resource_name, properties, opts)
@@ -159,8 +159,13 @@ async def _secret_paths(value: Any, path: list[str | int]) -> list[list[str | in
     return found
 
 
-async def _meta_text(meta: Meta, secret_paths: Awaitable[list[list[str | int]]]) -> str:
-    return meta._replace(secret_paths=await secret_paths).text()
+async def _meta_text(
+    resource: pulumi.Resource, opts: pulumi.ResourceOptions, meta: Meta, secret_paths: Awaitable[list[list[str | int]]]
+) -> str:
+    """It runs after the constructor, when the SDK has added what the resource inherits from its parent."""
+    protect = is_protected(resource) or bool(opts.protect)
+    aliases = await alias_urns(resource, opts)
+    return meta._replace(secret_paths=await secret_paths, protect=protect, aliases=aliases).text()
 
 
 def _decode(shape: Shape, value: object) -> object:

@@ -32,6 +32,8 @@ class Meta(NamedTuple):
     preview: bool = False
     secret_config: list[str] = []  # noqa: RUF012
     secret_paths: list[list[str | int]] = []  # noqa: RUF012
+    protect: bool = False
+    aliases: list[str] = []  # noqa: RUF012
 
     def text(self) -> str:
         """One string, which costs the SDK and the engine far less than an object."""
@@ -42,7 +44,8 @@ class Meta(NamedTuple):
             "secretConfig": self.secret_config,
             "secrets": self.secret_paths,
         }
-        return json.dumps({**data, "preview": True} if self.preview else data)
+        optional = {"protect": self.protect, "aliases": self.aliases, "preview": self.preview}
+        return json.dumps(data | {name: value for name, value in optional.items() if value})
 
     @staticmethod
     def of(inputs: Properties) -> "Meta":
@@ -54,6 +57,8 @@ class Meta(NamedTuple):
             preview=data.get("preview", False),
             secret_config=data["secretConfig"],
             secret_paths=data["secrets"],
+            protect=data.get("protect", False),
+            aliases=data.get("aliases", []),
         )
 
 
@@ -86,6 +91,8 @@ def desired_in(inputs: Properties, meta: Meta, definition: Definition) -> Desire
         secret_config=meta.secret_config,
         organization=meta.organization,
         create_first=meta.create_first,
+        protect=meta.protect,
+        aliases=meta.aliases,
     )
 
 

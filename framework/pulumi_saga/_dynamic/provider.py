@@ -15,6 +15,7 @@ from pulumi import dynamic
 
 from pulumi_saga._codec.names import class_named
 from pulumi_saga._codec.secrets import one_line, printable
+from pulumi_saga._codec.values import from_json
 from pulumi_saga._dynamic.composite import PICKLED_PROVIDER, definition_of
 from pulumi_saga._dynamic.properties import (
     META,
@@ -28,43 +29,48 @@ from pulumi_saga._dynamic.properties import (
 )
 from pulumi_saga._dynamic.sdk import Rpc
 from pulumi_saga._dynamic.status import Status
-from pulumi_saga._errors import Abandoned, SagaError
+from pulumi_saga._errors import Abandoned, ProgramError, SagaError
 from pulumi_saga._journal.journal import Journal
+from pulumi_saga._ledger.stack import Stack
 from pulumi_saga._model.context import Level
 from pulumi_saga._runner.host import Host
 from pulumi_saga._service.failure import OperationError, reported
-from pulumi_saga._service.project import backend_of
+from pulumi_saga._service.project import backend_of, stack_id_of
 from pulumi_saga._service.requests import Desired, Saved
 from pulumi_saga._service.service import Service
 
 _backend = functools.cache(backend_of)
+_stack_id = functools.cache(stack_id_of)
 
 
 class Provider(dynamic.ResourceProvider):
-    _preview = False
-
     def configure(self, req: dynamic.ConfigureRequest) -> None:
         self._config = req.config
         self._directory = Path.cwd()
-        self._adopted: dict[str, str] = {}
+        self._stack = Stack()
+        self._previewed: set[str] = set()
 
     def check(self, _olds: Properties, news: Properties) -> dynamic.CheckResult:
         # Only the program knows of a preview, and `diff` follows in this process. The flag must not reach state.
         meta = Meta.of(news)
-        self._preview = meta.preview
         news[META] = meta._replace(preview=False).text()
+        rpc = Rpc()
+        if meta.preview:
+            self._previewed.add(rpc.urn)
         if not _olds:  # otherwise `diff` does the checking, with the ledger at hand
-            with self._serving(Rpc(), news) as service:
-                service.check(_desired(news, "plan"), preview=self._preview)
-            if not self._preview:
+            with self._serving(rpc, news) as service:
+                service.check(_desired(news, "plan"), preview=meta.preview)
+            if not meta.preview:
                 _import_ahead()
         return dynamic.CheckResult(news, [])
 
     def diff(self, _id: str, _olds: Properties, _news: Properties) -> dynamic.DiffResult:
         rpc = Rpc()
-        with self._serving(rpc, _news) as service:
-            diff = service.diff(saved_in(_id, _olds), _desired(_news, "plan"), preview=self._preview)
         old_inputs = rpc.old_inputs()
+        # With no check before it, this follows a refresh, or asks what a replacement of the remote would mean.
+        preview = rpc.urn in self._previewed
+        with self._serving(rpc, _news) as service:
+            diff = service.diff(_saved(_id, _olds, old_inputs), _desired(_news, "plan"), preview=preview)
         if not diff.replaces and old_inputs is not None and arguments_differ(old_inputs, _news):
             # No verdict: the engine then compares the inputs itself, which shows them and honours replace_on_changes.
             return dynamic.DiffResult()
@@ -76,13 +82,15 @@ class Provider(dynamic.ResourceProvider):
         return dynamic.CreateResult(saved.id, properties_of(saved))
 
     def update(self, _id: str, _olds: Properties, _news: Properties) -> dynamic.UpdateResult:
-        with self._serving(Rpc(), _news) as service:
-            saved = service.apply(saved_in(_id, _olds), _desired(_news, "update"))
+        rpc = Rpc()
+        with self._serving(rpc, _news) as service:
+            saved = service.apply(_saved(_id, _olds, rpc.old_inputs()), _desired(_news, "update"))
         return dynamic.UpdateResult(properties_of(saved))
 
     def read(self, id_: str, props: Properties) -> dynamic.ReadResult:
-        with self._serving(Rpc(), props) as service:
-            saved = service.read(saved_in(id_, props))
+        rpc = Rpc()
+        with self._serving(rpc, props) as service:
+            saved = service.read(_saved(id_, props, rpc.old_inputs()))
         if saved is None:
             return dynamic.ReadResult("", {})
         return dynamic.ReadResult(saved.id, properties_of(saved))
@@ -106,11 +114,12 @@ class Provider(dynamic.ResourceProvider):
             status=status.show,
             alive=rpc.alive,
             timeout=rpc.timeout,
-            adopted=self._adopted,
+            stack=self._stack,
         )
         journal = functools.partial(Journal.configured, self._setting)
+        backend, stack_id = functools.partial(_backend, self._directory), functools.partial(_stack_id, self._directory)
         try:
-            yield Service(host, journal, functools.partial(_backend, self._directory), save_partial)
+            yield Service(host, journal, backend, save_partial, stack_id)
             return
         except OperationError as error:
             pulumi.error(str(error))
@@ -130,6 +139,17 @@ def _desired(inputs: Properties, operation: str) -> Desired:
     with reported(operation):
         meta = Meta.of(inputs)
         return desired_in(inputs, meta, definition_of(class_named(meta.composite)))
+
+
+def _saved(id: str, outputs: Properties, old_inputs: Properties | None) -> Saved:
+    saved = saved_in(id, outputs)
+    if not old_inputs or META not in old_inputs:
+        return saved  # a hand-written provider's
+    meta = Meta.of(old_inputs)
+    with contextlib.suppress(ProgramError):  # its class may have been renamed since
+        last = desired_in(old_inputs, meta, definition_of(class_named(meta.composite)))
+        saved = saved._replace(last_secrets=list(last.definition.arguments.secret_parts(from_json(last.arguments))))
+    return saved._replace(was_protected=meta.protect)
 
 
 @functools.cache

@@ -61,7 +61,9 @@ class Rpc:
             with _or_do_without("see a resource's old inputs, so replace_on_changes is off"):
                 from pulumi.runtime import rpc
 
-                inputs: dict[str, Any] = rpc.deserialize_properties(self._request.old_inputs, True)
+                is_refresh = not hasattr(self._request, "old_inputs")
+                stored = self._request.inputs if is_refresh else self._request.old_inputs
+                inputs: dict[str, Any] = rpc.deserialize_properties(stored, True)
                 return inputs
         return None
 
@@ -101,6 +103,23 @@ def secret_config_keys() -> list[str]:
         from pulumi.runtime import config
 
         return sorted(config._SECRET_KEYS.get())
+    return []
+
+
+def is_protected(resource: pulumi.Resource) -> bool:
+    with _or_do_without("see a protect that a resource inherits"):
+        return bool(resource._protect)
+    return False
+
+
+async def alias_urns(resource: pulumi.Resource, opts: pulumi.ResourceOptions) -> list[str]:
+    """In the program: the URNs that the resource has had, by its own aliases and its parent's."""
+    with _or_do_without("follow an interrupted create to a resource's new name"):
+        from pulumi.runtime.resource import all_aliases
+
+        aliases = all_aliases(opts.aliases, resource._name, resource._type, opts.parent)
+        urns = [await pulumi.Output.from_input(alias).future() for alias in aliases]
+        return sorted({urn for urn in urns if isinstance(urn, str)})
     return []
 
 

@@ -13,7 +13,7 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from pulumi_saga._codec.values import Json
 from pulumi_saga._errors import JournalError
 
-FORMAT = 1
+FORMAT = 2
 
 _KEY_FILE = b"-"  # in place of a salt
 _SALT = os.urandom(16).hex().encode()  # one for the process, since deriving a key is slow on purpose

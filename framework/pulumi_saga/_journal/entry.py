@@ -32,6 +32,8 @@ class About(NamedTuple):
     backend: str
     operation: str
     started: str
+    stack_id: str = ""
+    """Tells the stack from others, also after `pulumi stack rename`. Empty where nothing does."""
 
 
 class Entry:
@@ -49,6 +51,7 @@ class Entry:
         self._snapshot_due = True
         self._edits_taken = 0
         self._unsent: bytes | None = None
+        self._snapshot: Json = None
         with store_errors(store):
             chunks = store.read(str(name))
             first_chunk = chunks[0] if chunks else None
@@ -108,10 +111,11 @@ class Entry:
         self.replied = data == "replied"
         if isinstance(data, dict):
             self.about, self.report = About(**data["about"]), data.get("report")
-            self.ledger = load_ledger(data["ledger"]) if "ledger" in data else None
+            self._snapshot = data.get("ledger")
+            self.ledger = load_ledger(self._snapshot) if self._snapshot else None
         elif isinstance(data, list) and self.ledger:
             for edit in data:
-                self.ledger.apply(*load_edit(edit))
+                self.ledger.apply(*load_edit(edit, self._snapshot))
 
 
 @contextlib.contextmanager

@@ -6,12 +6,16 @@ from typing import Any
 from pulumi_saga._codec.values import Json, canonical
 from pulumi_saga._errors import StateError
 from pulumi_saga._ledger.ledger import Ledger, LogEntry
-from pulumi_saga._ledger.record import Record, State
+from pulumi_saga._ledger.record import Origin, Record, State
+from pulumi_saga._ledger.remote import Remote
 
-FORMAT = 1
+FORMAT = 2
 
-_SETTINGS = ("revision", "unfinished", "organization", "connections", "secrets", "secret_config")
+_SETTINGS = ("revision", "unfinished", "organization", "secrets", "secret_config")
 _STORED_ID = "__id"  # how the output `id` is spelt among the secret ones
+
+# What a run may note of a record without changing its object.
+_LEARNT = ("rank", "locator", "origin", "remotes", "remotes_guessed")
 
 # Three states share a mark. `other` and `update_token` tell them apart.
 _MARKS = {
@@ -53,13 +57,18 @@ def dump_record(record: Record, *, always_rank: bool = False) -> Json:
         data["parallel"] = record.parallel
     if record.children:
         data["children"] = [dump_record(child) for child in record.children]
+    if record.origin is not Origin.MADE:
+        data["origin"] = record.origin.value
+    for name in "protect", "locator", "marked", "remotes", "remotes_guessed":
+        if value := getattr(record, name):
+            data[name] = value
     return data
 
 
 def load_record(data: Json) -> Record:
     """Raises for a key that is missing or unknown: a record is used whole or not at all."""
     named_alike = dict(data)
-    for renamed in "mark", "other", "borrowed", "children":
+    for renamed in "mark", "other", "borrowed", "children", "origin":
         named_alike.pop(renamed, None)
     return Record(
         **named_alike,
@@ -67,6 +76,7 @@ def load_record(data: Json) -> Record:
         other_fields=data.get("other"),
         adoption_pending=data.get("borrowed", False),
         children=tuple(map(load_record, data.get("children", ()))),
+        origin=Origin(data.get("origin", "made")),
     )
 
 
@@ -82,8 +92,11 @@ def dump_edit(edit: tuple[Any, ...]) -> Json:
     return ["put", dump_record(edit[1])] if edit[0] == "put" else edit
 
 
-def load_edit(data: Json) -> tuple[Any, ...]:
-    return ("put", load_record(data[1])) if data[0] == "put" else tuple(data)
+def load_edit(data: Json, snapshot: Json) -> tuple[Any, ...]:
+    """`snapshot` is the stored ledger that the edit follows, and has its format."""
+    if data[0] != "put":
+        return tuple(data)
+    return "put", load_record(_record_from_format_1(data[1], snapshot) if snapshot["format"] == 1 else data[1])
 
 
 def dump_ledger(ledger: Ledger) -> Json:
@@ -104,9 +117,12 @@ def _dump(ledger: Ledger, records: list[Json]) -> Json:
     log = []
     for position, entry in ledger.log.items():
         before = dump_record(entry.before) if entry.before else None
-        log.append([position, entry.id, before, entry.suspect])
+        log.append([position, entry.id, before, entry.suspect, entry.relabelled])
     settings = {name: getattr(ledger, name) for name in _SETTINGS}
     settings["secret_outputs"] = sorted(_STORED_ID if name == "id" else name for name in ledger.secret_outputs)
+    settings["secret_arguments"] = ledger.secret_arguments
+    settings["remotes"] = [{"id": id, **remote._asdict()} for id, remote in ledger.remotes.items()]
+    settings["recent"] = sorted(ledger.recent & ledger.records.keys())
     return {"format": FORMAT, **settings, "records": records, "log": log}
 
 
@@ -120,17 +136,51 @@ def load_ledger(data: Json) -> Ledger:
                 f"The ledger has format {data['format']}, from a newer pulumi-saga; this one reads up to "
                 f"{FORMAT}. Upgrade pulumi-saga."
             )
+        if data["format"] == 1:
+            data = _from_format_1(data)
         ledger = Ledger(map(load_record, data["records"]))
         for name in _SETTINGS:
             setattr(ledger, name, data[name])
         ledger.secret_outputs = ["id" if name == _STORED_ID else name for name in data["secret_outputs"]]
-        for position, id, before, suspect in data["log"]:
-            ledger.log[position] = LogEntry(id, load_record(before) if before else None, suspect)
+        ledger.secret_arguments = data["secret_arguments"]
+        ledger.remotes = {remote["id"]: _load_remote(remote) for remote in data["remotes"]}
+        ledger.recent = set(data["recent"])
+        for position, id, before, *flags in data["log"]:
+            ledger.log[position] = LogEntry(id, load_record(before) if before else None, *flags)
     except (KeyError, TypeError, ValueError) as error:
         raise StateError(
             f"The ledger is damaged ({type(error).__name__}). Restore the stack's state from an earlier export."
         ) from None
     return ledger
+
+
+def _load_remote(data: Json) -> Remote:
+    named_alike = {name: value for name, value in data.items() if name not in ("id", "seen")}
+    return Remote(**named_alike, seen=tuple(data.get("seen", ())))
+
+
+def _from_format_1(data: Json) -> Json:
+    log = []
+    for position, id, before, suspect in data["log"]:
+        log.append([position, id, before and _record_from_format_1(before, data), suspect])
+    return {
+        **data,
+        "records": [_record_from_format_1(record, data) for record in data["records"]],
+        "log": log,
+        "remotes": [{"id": path, "path": path, "connection": stored} for path, stored in data["connections"].items()],
+        "recent": [record["id"] for record in data["records"] if record.get("borrowed")],
+        "secret_arguments": [],
+    }
+
+
+def _record_from_format_1(record: Json, ledger: Json) -> Json:
+    return {
+        **record,
+        "children": [_record_from_format_1(child, ledger) for child in record.get("children", ())],
+        "origin": "adopted" if record.get("borrowed") else "unknown",
+        "remotes": {path: path for path in ledger["connections"]},
+        "remotes_guessed": bool(ledger["connections"]),
+    }
 
 
 def revision_in(text: str) -> str:
@@ -146,16 +196,17 @@ class Contents:
         self._log_length = len(ledger.log)
 
     def same_objects(self, other: "Contents") -> bool:
-        return self._text(("rank",)) == other._text(("rank",))
+        return self._text(_LEARNT) == other._text(_LEARNT)
 
     def same_but_for_results(self, other: "Contents") -> bool:
         """An object that rollback restored or made again may have a new result, such as a version id."""
-        ignored = ("rank", "result", "token")
+        ignored = (*_LEARNT, "result", "token", "marked")
         return self._text(ignored) == other._text(ignored)
 
     def _text(self, ignored: tuple[str, ...]) -> str:
-        records = [dump_record(record) for record in self._records]
-        for record in records:
-            for name in ignored:
-                record.pop(name, None)
-        return canonical([records, self._log_length])
+        return canonical([[_without(dump_record(record), ignored) for record in self._records], self._log_length])
+
+
+def _without(record: Json, ignored: tuple[str, ...]) -> Json:
+    kept = {name: value for name, value in record.items() if name not in ignored}
+    return {**kept, "children": [_without(child, _LEARNT) for child in record.get("children", ())]}

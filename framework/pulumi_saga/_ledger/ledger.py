@@ -2,11 +2,11 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
-from pulumi_saga._codec.values import Json
-from pulumi_saga._ledger.record import Record
+from pulumi_saga._ledger.record import Origin, Record, new_token
+from pulumi_saga._ledger.remote import Remote
 
 
 class LogEntry(NamedTuple):
@@ -17,6 +17,8 @@ class LogEntry(NamedTuple):
     """`None` for a record that the run added."""
     suspect: bool = False
     """Another object's removal may take this one with it, so rollback must look."""
+    relabelled: bool = False
+    """Another step took the record over. That made no call, so taking it back makes none."""
 
 
 class Ledger:
@@ -29,9 +31,13 @@ class Ledger:
         """By position, oldest first."""
         self.unfinished = False
         self.organization = ""
-        self.connections: dict[str, Json] = {}
+        self.remotes: dict[str, Remote] = {}
+        """By an id that never changes, in the order of the `Args`."""
+        self.recent: set[str] = set()
+        """The ids of the records that were adopted or written blind since the last run that finished."""
         # The engine hands everything back in clear, so what was secret is remembered here.
         self.secrets: list[str] = []
+        self.secret_arguments: list[str] = []
         self.secret_config: list[str] = []
         self.secret_outputs: list[str] = []
 
@@ -41,6 +47,37 @@ class Ledger:
         self._ever_within: defaultdict[str, set[str]] = defaultdict(set)
         for record in records:
             self._put(record)
+
+    def with_records(self, records: Iterable[Record]) -> "Ledger":
+        """A ledger on the same remotes, for a plan to change or for the children of a draft."""
+        other = Ledger(records)
+        other.remotes = self.remotes
+        other.recent = self.recent & other.records.keys()
+        return other
+
+    def current_remotes(self) -> dict[str, str]:
+        """The ids of the remotes that new objects go to, by path."""
+        return {remote.path: id for id, remote in self.remotes.items() if not remote.left}
+
+    def new_remote_id(self, path: str) -> str:
+        return f"{path}-{new_token()[:8]}" if path in self.remotes else path
+
+    def remotes_of(self, record: Record) -> list[Remote]:
+        return [self.remotes[id] for id in record.remotes.values() if id in self.remotes]
+
+    def left_remotes_of(self, record: Record) -> list[Remote]:
+        return [remote for remote in self.remotes_of(record) if remote.left]
+
+    def uncommitted(self) -> set[str]:
+        """The ids of the records that a run has added and not committed."""
+        return {entry.id for entry in self.log.values() if entry.before is None}
+
+    def rewrite(self, change: Callable[[Record], Record]) -> None:
+        """Restate every record, those of the log too. It is no edit, so it must come before the journal's snapshot."""
+        self.records = {id: change(record) for id, record in self.records.items()}
+        for position, entry in self.log.items():
+            if entry.before:
+                self.log[position] = entry._replace(before=change(entry.before))
 
     def ordered(self) -> list[Record]:
         with self.lock:
@@ -83,6 +120,14 @@ class Ledger:
         """Log how a record is now, for rollback."""
         self.apply("remember", id, suspect)
 
+    def relabel(self, record: Record) -> Record:
+        """Put a record as another step has it, and log how it was."""
+        self.apply("remember", record.id, False, True)
+        return self.put(record)
+
+    def learn_fingerprint(self, remote_id: str, fingerprint: str) -> None:
+        self.apply("fingerprint", remote_id, fingerprint)
+
     def restored(self, position: int) -> None:
         self.apply("restored", position)
 
@@ -94,12 +139,16 @@ class Ledger:
             self.edits.append(edit)
             match edit:
                 case "put", record:
+                    if record.id not in self.records and record.origin in (Origin.ADOPTED, Origin.BLIND):
+                        self.recent.add(record.id)
                     self._put(record)
                 case "drop", id:
                     self._drop(id)
-                case "remember", id, suspect:
+                case "remember", id, *flags:
                     last = next(reversed(self.log), -1)
-                    self.log[last + 1] = LogEntry(id, self.records.get(id), suspect)
+                    self.log[last + 1] = LogEntry(id, self.records.get(id), *flags)
+                case "fingerprint", id, fingerprint:
+                    self.remotes[id] = self.remotes[id]._replace(fingerprint=fingerprint)
                 case "restored", position:
                     del self.log[position]
                 case ("commit",):

@@ -2,6 +2,7 @@
 
 import enum
 import os
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from pulumi_saga._codec.values import Json
@@ -24,6 +25,17 @@ class State(enum.Enum):
     """A delete was sent, and its outcome is unknown."""
     OPEN_DRAFT = "open draft"
     """A draft whose block has not ended, so its children are not recorded. It can only be finished or dropped."""
+
+
+class Origin(enum.Enum):
+    """How the record came by its object. Only one that was made is known to be no other record's too."""
+
+    MADE = "made"
+    ADOPTED = "adopted"
+    BLIND = "blind"
+    """By an idempotent `do` with no `find`, which may have overwritten it."""
+    UNKNOWN = "unknown"
+    """Format 1 did not say."""
 
 
 class IllegalTransition(AssertionError):
@@ -62,6 +74,15 @@ class Record(NamedTuple):
     parallel: int = 1
     children: "tuple[Record, ...]" = ()
     """Of a draft."""
+    protect: bool = False
+    locator: str | None = None
+    origin: Origin = Origin.MADE
+    marked: bool = False
+    """Whether `find` should see our mark on the object. If it then sees another, the object is not ours."""
+    remotes: Mapping[str, str] = {}
+    """The id of the remote that answered each request for a client."""
+    remotes_guessed: bool = False
+    """Its requests are not known, so `remotes` has all that it could have used, by path."""
 
     @property
     def idempotency_key(self) -> str:
@@ -82,7 +103,7 @@ class Record(NamedTuple):
 
     def adopted(self, result: Json) -> "Record":
         self._require("adopted", State.CREATING)
-        return self._replace(state=State.EXISTS, result=result, adoption_pending=True)
+        return self._replace(state=State.EXISTS, result=result, adoption_pending=True, origin=Origin.ADOPTED)
 
     def draft_opened(self, result: Json) -> "Record":
         self._require("draft_opened", State.CREATING)
@@ -125,7 +146,9 @@ class Record(NamedTuple):
     def restored(self, before: "Record") -> "Record":
         """The record that rollback leaves: as it was before the run, for the object that is there now."""
         self._require("restored", State.EXISTS, State.UPDATING, State.REVERTING)
-        return before._certain()._replace(result=self.result, token=self.token)
+        return before._certain()._replace(
+            result=self.result, token=self.token, locator=self.locator, marked=self.marked
+        )
 
     def begin_create_again(self) -> "Record":
         """For rollback, on a record of the undo log whose object is gone."""

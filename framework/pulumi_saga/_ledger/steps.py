@@ -6,11 +6,11 @@ from typing import Any
 from pulumi_saga._codec.annotations import type_argument
 from pulumi_saga._codec.names import class_named, name_of, per_class
 from pulumi_saga._codec.shapes import Shape, shape_of
-from pulumi_saga._codec.unknowns import has_pending
+from pulumi_saga._codec.unknowns import Inspected, has_pending
 from pulumi_saga._codec.values import Json, from_json, same, to_json
 from pulumi_saga._errors import ProgramError
 from pulumi_saga._ledger.ledger import Ledger
-from pulumi_saga._ledger.record import Fields, Record, State
+from pulumi_saga._ledger.record import Fields, Origin, Record, State
 from pulumi_saga._model.abilities import Abilities, abilities_of
 from pulumi_saga._model.step import Step
 
@@ -65,6 +65,22 @@ def differing_fields(one: Record, other: Record) -> tuple[str, ...]:
     return tuple(names)
 
 
+def name_values(record: Record, step: Step[Any] | None = None) -> list[Json] | None:
+    """The values of its `identity`, or `None` while a preview does not know them."""
+    cls: Any = class_named(record.step)
+    values = []
+    for name in cls.identity:
+        if name in record.fields:
+            values.append(record.fields[name])
+            continue
+        step = step or step_of(record)
+        try:
+            values.append(to_json(getattr(step, name), record.key))
+        except Inspected:
+            return None
+    return None if has_pending(values) else values
+
+
 def describe(step: Step[Any]) -> str:
     """Names the object for a person: by its identity or, where the server names it, by all of its fields."""
     parts = []
@@ -77,10 +93,7 @@ def describe(step: Step[Any]) -> str:
 
 def upgrade_records(ledger: Ledger) -> None:
     """Restate the records in today's classes. One that does not load stops the run here, before any call."""
-    ledger.records = {id: _upgraded(record) for id, record in ledger.records.items()}
-    for position, entry in ledger.log.items():
-        if entry.before:
-            ledger.log[position] = entry._replace(before=_upgraded(entry.before))
+    ledger.rewrite(_upgraded)
 
 
 def _upgraded(record: Record) -> Record:
@@ -100,7 +113,10 @@ def _upgraded(record: Record) -> Record:
             f"The record of {record.key} no longer fits {record.step} ({error}). "
             f"Give new fields a default, or convert the old ones in {cls.__name__}.upgrade(fields)."
         ) from error
-    return record._replace(step=name_of(cls), fields=fields, other_fields=other_fields, children=children)
+    record = record._replace(step=name_of(cls), fields=fields, other_fields=other_fields, children=children)
+    if record.origin is Origin.UNKNOWN and abilities_of_record(record).writes_blind:
+        return record._replace(origin=Origin.BLIND)
+    return record
 
 
 def _upgraded_fields(cls: type[Step[Any]], key: str, stored: Fields) -> Fields:

@@ -1,7 +1,10 @@
 """What a step can do. This is the only place that asks a step, so everything else reads plain attributes."""
 
+import dataclasses
 from typing import Any, NamedTuple
 
+from pulumi_saga._codec.names import per_class
+from pulumi_saga._model.members import has_attribute, has_method
 from pulumi_saga._model.step import Draft, Probe, Step
 
 
@@ -17,10 +20,31 @@ class Abilities(NamedTuple):
     wait: bool = False
     idempotent: bool = False
     delete_first: bool = False
+    locate: bool = False
+    holds_data: bool = False
+    replace_on: tuple[str, ...] = ()
+    respell: bool = False
+    checks_owner: bool = False
+    """Its `update`, `undo` and `read` tell its own object from a stranger's, so the runner need not look first."""
 
     @property
     def change_in_place(self) -> bool:
         return self.update or self.idempotent
+
+    @property
+    def can_replace(self) -> bool:
+        """Whether a change can make a new object. Two objects cannot have one name at once."""
+        return self.delete_first or not self.has_name
+
+    @property
+    def may_have_mark(self) -> bool:
+        """Whether `find` may be able to tell our object from a later one of the same name."""
+        return self.find and self.has_name and not self.is_draft and not self.checks_owner
+
+    @property
+    def writes_blind(self) -> bool:
+        """Whether `do` may overwrite an object that exists, with nothing to tell."""
+        return self.idempotent and not self.find
 
     @property
     def resend_blindly(self) -> bool:
@@ -30,7 +54,15 @@ class Abilities(NamedTuple):
         return self.idempotent
 
 
+class _Members(NamedTuple):
+    locate: bool
+    holds_data: bool
+    """Whether the class has the member. It may be a property."""
+    replace_on: tuple[str, ...]
+
+
 def abilities_of(step: Step[Any]) -> Abilities:
+    members = _members_of(type(step))
     return Abilities(
         is_probe=isinstance(step, Probe),
         is_draft=isinstance(step, Draft),
@@ -42,6 +74,11 @@ def abilities_of(step: Step[Any]) -> Abilities:
         wait=step.supports("wait"),
         idempotent=step.supports("idempotent"),
         delete_first=step.supports("delete_first"),
+        locate=members.locate,
+        holds_data=members.holds_data and getattr(step, "holds_data", None) is True,
+        replace_on=members.replace_on,
+        respell=type(step)._saga_respell is not Step._saga_respell,
+        checks_owner=step._saga_checks_owner,
     )
 
 
@@ -52,7 +89,21 @@ def abilities_in_preview(step: Step[Any]) -> Abilities:
         is_draft=isinstance(step, Draft),
         has_name=bool(step.identity),
         delete_first=type(step).delete_first,
+        replace_on=_members_of(type(step)).replace_on,
     )
+
+
+def has_locate(cls: type) -> bool:
+    return _members_of(cls).locate
+
+
+@per_class
+def _members_of(cls: type) -> _Members:
+    replace_on = getattr(cls, "replace_on", None) if has_attribute(cls, "replace_on") else None
+    fields = [field.name for field in dataclasses.fields(cls)]
+    if not isinstance(replace_on, tuple) or not all(name in fields for name in replace_on):
+        replace_on = ()
+    return _Members(has_method(cls, "locate", arguments=2), has_attribute(cls, "holds_data"), replace_on)
 
 
 def is_runnable(step: object) -> bool:

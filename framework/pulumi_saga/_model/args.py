@@ -90,10 +90,13 @@ dataclasses.dataclass(frozen=True, repr=False)(Args)  # so that a composite with
 
 
 class Connection(Args, Generic[C]):
-    """An address and its credentials, held in a field of a composite's `Args`. Changing it runs no step."""
+    """An address and its credentials, held in a field of a composite's `Args`. Changing it runs no step.
+
+    It may define `fingerprint(self, client)`, which returns what the remote calls itself, such as a cluster's id.
+    """
 
     identity: ClassVar[tuple[str, ...]] = ()
-    """The fields that say which remote this is. A change to one of them replaces the resource."""
+    """The fields that say which remote this is. When one changes, the runner finds out if the remote is another."""
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)

@@ -22,13 +22,13 @@ class Operation(Protocol):
     settings: Settings
     log: Callable[[Level, str], None]
     rolling_back: bool
-    cache: dict[Any, Any]
 
     @property
     def deadline(self) -> float | None: ...
     def client(self, subject: Any, connection: type, name: str | None, /) -> Any: ...
-    def results(self, cls: type, /) -> list[Any]: ...
-    def sleep(self, seconds: float, /) -> None: ...
+    def cache(self, subject: Any, /) -> dict[Any, Any]: ...
+    def results(self, subject: Any, cls: type, /) -> list[Any]: ...
+    def sleep(self, subject: Any, seconds: float, /) -> None: ...
 
 
 class Subject(Protocol):
@@ -124,7 +124,7 @@ class Context:
     @property
     def cache(self) -> dict[Any, Any]:
         """Shared by all steps for one operation, so that many reads can use one reply."""
-        return self._operation.cache
+        return self._operation.cache(self._subject)
 
     def client(self, connection: type[Connection[T]], name: str | None = None) -> T:
         """The client of the connection in the field `name`, or else of the first one of this class in the `Args`."""
@@ -140,8 +140,8 @@ class Context:
 
     def results(self, step: type[_StepGiving[T]]) -> list[T]:
         """The results of this resource's steps of a class or its subclasses, such as keys that `find` must skip."""
-        return self._operation.results(step)
+        return self._operation.results(self._subject, step)
 
     def sleep(self, seconds: float) -> None:
         """Wait, but fail at the deadline and stop with the engine. Takes no time in the test harness."""
-        self._operation.sleep(seconds)
+        self._operation.sleep(self._subject, seconds)

@@ -17,6 +17,11 @@ class Options(NamedTuple):
     retain: bool = False
     group: str | None = None
     parallel: int = 1
+    protect: bool = False
+    was: tuple[str, ...] = ()
+    """The keys that `was=` may stand for. For an `each`, they are those of the group."""
+    formerly: tuple[str, ...] = ()
+    """Its own key, or its group's, in the scopes that `scope(was=...)` names."""
 
 
 class Driver(Protocol):
@@ -40,20 +45,31 @@ MAX_PARALLEL = 64
 
 
 class _Steps:
-    def __init__(self, driver: Driver, prefix: str = "") -> None:
+    def __init__(self, driver: Driver, prefix: str = "", former_prefixes: tuple[str, ...] = ()) -> None:
         self._driver = driver
         self._prefix = prefix
+        self._former_prefixes = former_prefixes
 
     def step(
-        self, key: str, step: Step[T], *, within: str | None = None, adopt: bool = False, retain: bool = False
+        self,
+        key: str,
+        step: Step[T],
+        *,
+        within: str | None = None,
+        adopt: bool = False,
+        retain: bool = False,
+        protect: bool = False,
+        was: str | None = None,
     ) -> T:
         """Bring one step into being and return its result: made now, or from the ledger when nothing changed.
 
         `within` is the key of an earlier step that this one goes with. `adopt` takes over an object that already
-        exists. `retain` never deletes the object once it is committed.
+        exists. `retain` leaves the object when the step goes, and `protect` refuses to delete it. `was` is the key of
+        the step whose object this one takes over, whatever its class.
         """
+        options = self._options(key, within, was)._replace(adopt=adopt, retain=retain, protect=protect)
         result: T
-        (result,) = self._driver.declare({self._key(key): step}, Options(self._within(within), adopt, retain))
+        (result,) = self._driver.declare({self._key(key): step}, options)
         return result
 
     def each(
@@ -65,6 +81,8 @@ class _Steps:
         within: str | None = None,
         adopt: bool = False,
         retain: bool = False,
+        protect: bool = False,
+        was: str | None = None,
     ) -> dict[str, T]:
         """Like `step`, for steps that do not depend on each other. Each gets the key `key/name`."""
         group = self._key(key)
@@ -72,9 +90,19 @@ class _Steps:
             raise ProgramError(f"each({key!r}, ...) takes a dict of steps by name, not a {type(steps).__name__}.")
         if not 1 <= parallel <= MAX_PARALLEL:
             raise ProgramError(f"each({key!r}, ...) has parallel={parallel}. Use 1 to {MAX_PARALLEL}.")
-        options = Options(self._within(within), adopt, retain, group, parallel)
+        options = self._options(key, within, was)
+        options = options._replace(adopt=adopt, retain=retain, protect=protect, group=group, parallel=parallel)
         results = self._driver.declare({f"{group}/{name}": step for name, step in steps.items()}, options)
         return dict(zip(steps, results, strict=True))
+
+    def _options(self, key: str, within: str | None, was: str | None) -> Options:
+        return Options(self._within(within), was=self._was(was), formerly=self._former_keys(key))
+
+    def _was(self, key: str | None) -> tuple[str, ...]:
+        return () if key is None else (self._key(key), *self._former_keys(key))
+
+    def _former_keys(self, key: str) -> tuple[str, ...]:
+        return tuple(f"{prefix}{key}" for prefix in self._former_prefixes)
 
     def _within(self, key: str | None) -> str | None:
         if key is not None and not isinstance(key, str):
@@ -106,9 +134,11 @@ class Saga(_Steps):
     _driver: SagaDriver
 
     @contextlib.contextmanager
-    def draft(self, key: str, draft: Draft[T], *, within: str | None = None) -> Iterator[DraftBlock[T]]:
+    def draft(
+        self, key: str, draft: Draft[T], *, within: str | None = None, was: str | None = None
+    ) -> Iterator[DraftBlock[T]]:
         """Name the children of a draft. It is forked once, just before the first of them changes."""
-        children = self._driver.open_draft(self._key(key), draft, Options(self._within(within)))
+        children = self._driver.open_draft(self._key(key), draft, self._options(key, within, was))
         block: DraftBlock[T] = DraftBlock(children)
         yield block
         block._results = (children.close(),)
@@ -117,6 +147,8 @@ class Saga(_Steps):
         """Keep what has been done so far, whatever happens next. Later steps need no `undo`."""
         self._driver.commit()
 
-    def scope(self, prefix: str) -> "Saga":
-        """A saga whose keys start with `prefix/`, to pass to another composite's `steps`."""
-        return Saga(self._driver, f"{self._key(prefix)}/")
+    def scope(self, prefix: str, *, was: str | None = None) -> "Saga":
+        """A saga whose keys start with `prefix/`, to pass to another composite's `steps`. `was` is its old prefix."""
+        current = self._key(prefix)
+        former = (*self._former_keys(prefix), *self._was(was))
+        return Saga(self._driver, f"{current}/", tuple(f"{old}/" for old in former))

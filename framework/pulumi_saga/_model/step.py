@@ -44,7 +44,12 @@ class Retry:
 class Step(Generic[R]):
     """One remote change with result `R`, and the way back. Subclasses are frozen keyword-only dataclasses.
 
-    Only `identity`, `do` and `undo` are needed. Each other member adds one ability.
+    Only `identity`, `do` and `undo` are needed. Each other member adds one ability. Three of them are not defined
+    here, so that their names stay free for a class that uses them otherwise:
+
+    - `locate(self, ctx, result)` returns an ARN or a URL that is equal for one object, however it was spelled.
+    - `holds_data = True` says that deleting the object loses something.
+    - `replace_on`, a tuple of fields, says that only a change to one of these makes a new object.
     """
 
     identity: ClassVar[tuple[str, ...]]
@@ -54,6 +59,7 @@ class Step(Generic[R]):
     delete_first: ClassVar[bool] = False
     """A change undoes the old object before making the new one. That can lose data."""
     retry: ClassVar[Retry] = Retry()
+    _saga_checks_owner: ClassVar[bool] = False
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -102,6 +108,14 @@ class Step(Generic[R]):
     def upgrade(cls, fields: dict[str, Any]) -> dict[str, Any]:
         """Bring stored fields up to date. It sees every record, so it must leave current ones as they are."""
         return fields
+
+    def _saga_respell(self, ctx: Context, old: Any, result: Any, /) -> tuple[Self, R] | None:
+        """For the shipped steps, some of whose objects can be named in several ways.
+
+        `old` is the step of a record that has this step's key, or this very step when its connection has changed. If
+        it stands for the object that this step names, return it and its result, spelled as this step is.
+        """
+        return None
 
 
 class Probe(Step[R]):

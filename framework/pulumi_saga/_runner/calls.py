@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from pulumi_saga._codec.names import class_named
-from pulumi_saga._errors import JournalError, ProgramError, RefusedError, TransientError
+from pulumi_saga._errors import DeadlineError, JournalError, ProgramError, RefusedError, TransientError
 from pulumi_saga._ledger.ledger import Ledger
 from pulumi_saga._ledger.record import State
 from pulumi_saga._ledger.steps import result_of
@@ -27,8 +27,10 @@ class Caller:
         self.log = host.log
         self.clock = Clock(host)
         self.connections = connections
-        self.cache: dict[Any, Any] = {}
         self.rolling_back = False
+        self.made_now: set[str] = set()
+        """The ids of the records whose objects this operation made."""
+        self._caches: dict[frozenset[str], dict[Any, Any]] = {}
         self._ledger = ledger
         self._write_journal = write_journal
         self._journal_failed = False
@@ -74,7 +76,15 @@ class Caller:
         def ask() -> None:
             self.call_once(bound, "wait", result)
 
-        self.clock.run_until_deadline(lambda: retry(ask, bound, wait_policy(self.clock), self.clock, self.host.status))
+        def ask_until_ready() -> None:
+            retry(ask, bound, wait_policy(self.clock), self.clock, self.host.status)
+
+        if self.clock.deadline is None:
+            bound.wait_until = self.clock.now() + self.clock.wait_budget
+        try:
+            self.clock.run_until_deadline(ask_until_ready)
+        finally:
+            bound.wait_until = None
 
     # The rest serves `Context`.
 
@@ -82,12 +92,19 @@ class Caller:
     def deadline(self) -> float | None:
         return self.clock.deadline
 
-    def sleep(self, seconds: float) -> None:
+    def sleep(self, bound: BoundStep, seconds: float) -> None:
+        if bound.wait_until is not None and self.clock.now() + seconds > bound.wait_until:
+            raise DeadlineError(
+                f"Time ran out: it is not ready after {self.clock.wait_budget / 60:g} minutes. To wait longer, set the "
+                "resource's custom_timeouts."
+            )
         self.clock.sleep(seconds)
 
     def client(self, bound: BoundStep, connection: type, name: str | None) -> Any:
         try:
-            return self.connections.client(connection, name)
+            request, remote_id = self.connections.remote_for(connection, name, bound.remotes)
+            bound.used_remotes[request] = remote_id
+            return self.connections.client(remote_id)
         except Exception as error:
             # Connecting changes nothing, so its failure must not leave the step's outcome unknown.
             kind = kind_of(error, bound.step)
@@ -96,9 +113,27 @@ class Caller:
             failure = TransientError if kind else RefusedError
             raise failure(f"Cannot open the {connection.__name__} connection: {error}") from error
 
-    def results(self, cls: type) -> list[Any]:
+    def cache(self, bound: BoundStep) -> dict[Any, Any]:
+        """What one remote replied must not answer for another, so a remote that is left has its own."""
+        return self._caches.setdefault(self.left_remotes(bound), {})
+
+    def left_remotes(self, bound: BoundStep) -> frozenset[str]:
+        remotes = self._ledger.remotes
+        return frozenset(id for id in bound.remotes.values() if id in remotes and remotes[id].left)
+
+    def results(self, bound: BoundStep, cls: type) -> list[Any]:
+        elsewhere = self._remotes_hidden_from(bound)
         results = []
         for record in self._ledger.ordered():
-            if record.state is not State.CREATING and issubclass(class_named(record.step), cls):
+            if record.state is State.CREATING or not issubclass(class_named(record.step), cls):
+                continue
+            if elsewhere.isdisjoint(record.remotes.values()):
                 results.append(result_of(record))
         return results
+
+    def _remotes_hidden_from(self, bound: BoundStep) -> set[str]:
+        """During a move, a connection has two remotes, and a step sees only the one that it is on."""
+        remotes = self._ledger.remotes
+        seen = self._ledger.current_remotes()
+        seen |= {remotes[id].path: id for id in bound.remotes.values() if id in remotes}
+        return remotes.keys() - seen.values()

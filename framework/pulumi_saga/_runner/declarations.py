@@ -1,15 +1,17 @@
 """Checks the steps that `steps` declares, before any of them runs."""
 
+import threading
 from collections.abc import Hashable
 from typing import Any, NamedTuple
 
-from pulumi_saga._codec.names import class_named, name_of
+from pulumi_saga._codec.names import name_of
 from pulumi_saga._codec.shapes import shape_of
-from pulumi_saga._codec.unknowns import Inspected, has_pending
-from pulumi_saga._codec.values import canonical, to_json
+from pulumi_saga._codec.unknowns import has_pending
+from pulumi_saga._codec.values import canonical
 from pulumi_saga._errors import ProgramError
+from pulumi_saga._ledger.ledger import Ledger
 from pulumi_saga._ledger.record import Record, new_token
-from pulumi_saga._ledger.steps import result_shape, step_of
+from pulumi_saga._ledger.steps import name_values, result_shape
 from pulumi_saga._model.abilities import Abilities, abilities_in_preview, abilities_of, is_runnable
 from pulumi_saga._model.saga import Options
 from pulumi_saga._model.step import Draft, Step
@@ -17,21 +19,38 @@ from pulumi_saga._model.step import Draft, Step
 MAX_STEPS = 25_000
 MAX_LEDGER = 64 * 2**20
 
+THREADS_WARNING = (
+    "`steps` names steps from several threads, so their order, which is also the order of deletion, is a matter of "
+    "chance. Use saga.each(..., parallel=N) instead."
+)
+
+
+class ResourceOptions(NamedTuple):
+    create_first: bool = False
+    """Whether Pulumi makes a replacement before it deletes the old resource."""
+    protect: bool = False
+    """Whether the resource has that option, or had it at the last `up`."""
+
 
 class Progress:
     """How far one walk through `steps` has come. A saga and its drafts share it."""
 
-    def __init__(self, *, create_first: bool = False, changed: bool = False) -> None:
-        self.create_first = create_first
-        """Whether Pulumi makes a replacement before it deletes the old resource."""
-        self.changed = changed
+    def __init__(self, options: ResourceOptions, ledger: Ledger) -> None:
+        self.options = options
+        self.uncommitted = ledger.uncommitted()
+        """The ids of the records that an unfinished run added. Nothing protects them."""
+        self.changed = ledger.unfinished
         """Whether any step has changed so far, which makes probes run."""
         self.committed = False
         self.in_draft = False
+        self.used_threads = False
+        """Whether `steps` declared a step from another thread, which makes the order a matter of chance."""
+        self._thread = threading.get_ident()
         self._steps = 0
         self._size = 0
 
     def count(self, *, steps: int = 0, size: int = 0) -> None:
+        self.used_threads |= threading.get_ident() != self._thread
         self._steps += steps
         self._size += size
         if self._steps > MAX_STEPS:
@@ -64,6 +83,10 @@ class Declared(NamedTuple):
     """`False` in a preview, when a field depends on a value that is not known until `up`."""
     identity: Hashable
     adopt: bool
+    was: tuple[str, ...]
+    """The keys that `was=` may stand for."""
+    formerly: tuple[str, ...]
+    """Its key in the scopes that `scope(was=...)` names."""
 
 
 class Declarations:
@@ -72,7 +95,11 @@ class Declarations:
     def __init__(self, progress: Progress, *, of_draft: bool) -> None:
         self.ids: dict[str, str] = {}
         """The id of the record that each key stands for in this run."""
+        self.protected_keys: set[str] = set()
         self._progress = progress
+        self._keys: set[str] = set()
+        self._given_up: dict[str, str] = {}  # old keys, and the keys that have taken their records
+        self._new_keys: dict[str, str] = {}  # by the key in a scope's old name
         self._of_draft = of_draft
         self._keys_by_identity: dict[Hashable, str] = {}
 
@@ -80,7 +107,7 @@ class Declarations:
         self._progress.count(steps=len(steps))
         if options.within and options.within not in self.ids:
             raise ProgramError(f"within={options.within!r} is not the key of an earlier step.")
-        if options.adopt and self._progress.create_first:
+        if options.adopt and self._progress.options.create_first:
             raise ProgramError(
                 "adopt=True cannot be used with delete_before_replace=False: a replacement would adopt the old "
                 "resource's objects, which Pulumi then deletes. Remove one of the two."
@@ -90,13 +117,25 @@ class Declarations:
     def has_identity(self, identity: Hashable) -> bool:
         return identity in self._keys_by_identity
 
+    def give_up(self, old_key: str, *, to: str) -> None:
+        """The record of the old key goes to another step, so no step may have that key in this run."""
+        self._given_up[old_key] = to
+        if old_key in self._keys:
+            raise _still_in_use(old_key, to)
+
+    def key_now(self, old_key: str) -> str:
+        return self._new_keys.get(old_key, old_key)
+
     def _add(self, key: str, step: Step[Any], options: Options, as_draft: bool) -> Declared:
         if not is_runnable(step):
             raise ProgramError(f"{key} must be an instance of a Step class that defines do, not {step!r}.")
         if isinstance(step, Draft) and not as_draft:
             raise ProgramError(f"{key} is a Draft. Name it with `with saga.draft(...)`.")
-        if key in self.ids:
+        if key in self._given_up:
+            raise _still_in_use(key, self._given_up[key])
+        if key in self._keys:
             raise ProgramError(f"The key {key!r} is used twice. Give each step its own, or use saga.scope(...).")
+        self._keys.add(key)
         cls = type(step)
         step, fields = shape_of(cls).round_trip(step, key)
         wanted = Record(
@@ -105,6 +144,7 @@ class Declarations:
             name_of(cls),
             fields,
             retain=options.retain,
+            protect=options.protect,
             within=self.ids[options.within] if options.within else None,
             group=options.group,
             parallel=options.parallel,
@@ -122,7 +162,11 @@ class Declarations:
             first_key = self._keys_by_identity.setdefault(identity, key)
             if first_key != key:
                 raise ProgramError(f"{first_key} and {key} name the same {cls.__name__}. Name it once.")
-        return Declared(step, can, wanted, is_known, identity, options.adopt)
+        was, formerly = _old_keys(key, options.was, options), _old_keys(key, options.formerly, options)
+        self._new_keys.update(dict.fromkeys(formerly, key))
+        if options.protect:
+            self.protected_keys.update((key, *was, *formerly))
+        return Declared(step, can, wanted, is_known, identity, options.adopt, was, formerly)
 
     def _check_abilities(self, key: str, step: Step[Any], can: Abilities, options: Options) -> None:
         name = type(step).__name__
@@ -139,23 +183,13 @@ class Declarations:
 
 def identity_of(record: Record, step: Step[Any] | None = None) -> Hashable:
     """Equal for steps that name the same remote object; `None` while that is unknown."""
-    cls: Any = class_named(record.step)
-    if not cls.identity:
+    values = name_values(record, step)
+    if values is None:
+        return None
+    if not values:
         return record.step, record.key
-    values = []
-    for name in cls.identity:
-        if name in record.fields:
-            values.append(record.fields[name])
-            continue
-        step = step or step_of(record)
-        try:
-            values.append(to_json(getattr(step, name), record.key))
-        except Inspected:
-            return None
     if all(type(value) is str for value in values):
         return record.step, tuple(values)  # the usual case, and far quicker
-    if has_pending(values):
-        return None
     return record.step, canonical(values)
 
 
@@ -165,6 +199,19 @@ def _validate(key: str, step: Step[Any]) -> None:
         step.validate()
     except (ProgramError, ValueError) as error:
         raise ProgramError(f"{key}: {error}") from error
+
+
+def _old_keys(key: str, old_names: tuple[str, ...], options: Options) -> tuple[str, ...]:
+    if not old_names or options.group is None:
+        return old_names
+    return tuple(group + key.removeprefix(options.group) for group in old_names)
+
+
+def _still_in_use(old_key: str, new_key: str) -> ProgramError:
+    return ProgramError(
+        f"{new_key} takes over the record of {old_key} by was=, but a step still has that key. Remove was= or, to give "
+        "the key to a new step, do that in a later `pulumi up`."
+    )
 
 
 def _over_the_limit(limit: str) -> ProgramError:

@@ -1,21 +1,26 @@
 """Runs the steps as they are declared, and logs each change for rollback."""
 
+import threading
 from functools import partial
 from typing import Any
 
+from pulumi_saga._codec.secrets import one_line
 from pulumi_saga._codec.values import same
-from pulumi_saga._errors import ProgramError
-from pulumi_saga._ledger.disposal import Circumstances, Fate, fates_of
-from pulumi_saga._ledger.ledger import Ledger
+from pulumi_saga._ledger.departure import Departure, departure_of
+from pulumi_saga._ledger.disposal import Circumstances, Fate
 from pulumi_saga._ledger.record import Record
-from pulumi_saga._ledger.steps import encode_result, result_of
+from pulumi_saga._ledger.steps import abilities_of_record, encode_result, result_of
 from pulumi_saga._model.saga import Options
 from pulumi_saga._model.step import Draft, Found, Step
-from pulumi_saga._runner.adoptions import adopted_elsewhere, announce_adoptions
+from pulumi_saga._runner import guards
+from pulumi_saga._runner.adoption import live_record
+from pulumi_saga._runner.cleanup import clean_up
 from pulumi_saga._runner.declarations import Declared, Progress
 from pulumi_saga._runner.host import BoundStep
-from pulumi_saga._runner.jobs import Job, Stop, run_in_order, run_siblings
+from pulumi_saga._runner.jobs import Job, Stop, run_siblings
+from pulumi_saga._runner.lookups import with_used_remotes
 from pulumi_saga._runner.match import Action, Matcher
+from pulumi_saga._runner.takeover import Takeovers
 from pulumi_saga._runner.transitions import Transitions, conflict
 
 
@@ -29,30 +34,41 @@ class _Run:
         self._outcome = transitions.outcome
         self._progress = progress
         self._matcher = Matcher(self._ledger, progress, of_draft=of_draft)
+        self._takeovers = Takeovers(self._ledger, self._matcher)
+        self._stack = None if of_draft else transitions.caller.host.stack
         self._resumed = resumed
         self._not_yet_suspected = self._ledger.ordered()
         self._adopted: list[Record] = []
+        self._claiming = threading.RLock()  # `steps` may use threads, and the jobs of an `each` do
 
     def declare(self, steps: dict[str, Step[Any]], options: Options) -> list[Any]:
         self._stop_after_failure()
-        decisions = []
-        for declared in self._matcher.declarations.add(steps, options):
-            record = self._verified_match(declared)
-            decisions.append((declared, record, self._matcher.action(declared, record)))
-
-        if any(action is not Action.KEEP and not declared.can.is_probe for declared, _, action in decisions):
-            self._before_change()
-            self._progress.changed = True
-        jobs = []
-        for declared, record, action in decisions:
-            if job := self._claim(declared, record, action):
-                jobs.append(job)
+        with self._claiming:
+            jobs = self._jobs_for(self._matcher.declarations.add(steps, options))
         run_siblings(self._outcome, jobs, options.parallel)
 
         ids = self._matcher.declarations.ids
         records = [self._ledger.records[ids[key]] for key in steps]
         self._progress.count(size=len(repr([record.result for record in records])))
         return [result_of(record) for record in records]
+
+    def _jobs_for(self, siblings: list[Declared]) -> list[Job]:
+        matches = [self._verified_match(declared) for declared in siblings]
+        matched = {record.id for record in matches if record}
+        decisions = []
+        for declared, match in zip(siblings, matches, strict=True):
+            record = match or self._taken_over(declared, matched)
+            decisions.append((declared, record, self._matcher.action(declared, record)))
+
+        no_call = (Action.KEEP, Action.RECORD)
+        if any(action not in no_call and not declared.can.is_probe for declared, _, action in decisions):
+            self._before_change()
+            self._progress.changed = True
+        jobs = []
+        for declared, record, action in decisions:
+            if job := self._claim(declared, record, action):
+                jobs.append(job)
+        return jobs
 
     def _before_change(self) -> None:
         """A draft forks here."""
@@ -79,6 +95,32 @@ class _Run:
                 return record
             # This makes the record usable or drops it, so the loop ends.
             run_siblings(self._outcome, [Job("check", record, partial(self._transitions.verify, record.id))])
+
+    def _taken_over(self, declared: Declared, matched: set[str]) -> Record | None:
+        """The record of another class or name that is known to be the step's before `find` is called."""
+        if not declared.was and not declared.can.respell:
+            return None
+        record: Record | None = None
+
+        def look() -> None:
+            nonlocal record
+            record = self._takeovers.by_was(declared, matched)
+            record = record or self._takeovers.by_respelling(declared, self._lookups, matched)
+            if record:
+                record = self._relabel(record)
+
+        run_siblings(self._outcome, [Job("check", declared.wanted, look)])
+        return record
+
+    def _relabel(self, restated: Record) -> Record | None:
+        """Returns `None` if the object turns out to be gone."""
+        if restated.is_usable:
+            restated = self._lookups.located(restated)
+        if self._progress.committed:
+            self._ledger.put(restated)
+        else:
+            self._ledger.relabel(restated)
+        return restated if restated.is_usable else self._transitions.verify(restated.id)
 
     def _has_moved_to_new_parent(self, declared: Declared) -> bool:
         """A step within a replaced parent is done again, unless its name finds the very object that it has."""
@@ -110,22 +152,29 @@ class _Run:
         if action is Action.RECREATE:
             new = self._matcher.claim_new(declared)
             return Job("recreate", new, partial(self._recreate, declared, new, record), alone=True)
-        kept = self._keep(declared, record)
         if action is Action.UPDATE:
-            return Job("update", kept, partial(self._update, declared, kept))
+            claimed = self._matcher.claim(declared, record)
+            return Job("update", claimed, partial(self._update, declared, claimed))
+        kept = self._keep(declared, record, action)
         if self._resumed:  # the last run may have stopped while waiting
             return Job("wait for", kept, partial(self._wait, declared, kept))
         return None
 
-    def _keep(self, declared: Declared, record: Record) -> Record:
+    def _keep(
+        self, declared: Declared, record: Record, action: Action = Action.KEEP, new: Record | None = None
+    ) -> Record:
         self._remember(record.id)
-        return self._ledger.put(self._matcher.claim(declared, record))
+        claimed = self._matcher.claim(declared, record, instead_of=new)
+        return self._ledger.put(claimed._replace(fields=declared.wanted.fields) if action is Action.RECORD else claimed)
 
     # The work of one step
 
     def _probe(self, declared: Declared, record: Record) -> None:
-        answer = self._transitions.caller.call(self._bind(declared, record), "do")
-        result = encode_result(record.key, declared.step, answer)
+        bound = self._bind(declared, record)
+        result = encode_result(record.key, declared.step, self._transitions.caller.call(bound, "do"))
+        if record.remotes_guessed:
+            record = record._replace(remotes={}, remotes_guessed=False)
+        record = with_used_remotes(record, bound)
         if record.id in self._ledger.records:
             self._ledger.put(record._replace(fields=declared.wanted.fields, result=result))
         else:
@@ -136,75 +185,112 @@ class _Run:
         bound = self._bind(declared, record)
         # Look before the record enters the ledger: rollback removes whatever a record in the making finds.
         found = self._lookups.find(bound)
-        if found and found.ours and found.lost:
+        if bound.can.find and (found or declared.was) and self._take_over(declared, record, found):
+            return
+        twin = self._takeovers.twin_of(declared) if found else None
+        if found and found.ours and found.lost and twin is None:
             self._transitions.delete_unusable(bound, found.result)
-        elif found and (found.ours or declared.adopt):
-            self._adopt(declared, record, found)
+        elif found and ((found.ours and not found.lost) or declared.adopt):
+            self._adopt(declared, with_used_remotes(record, bound), found)
             return
         elif found:
-            raise conflict(declared.step)
+            raise conflict(bound, twin)
         self._remember(record.id)
         self._wait(declared, self._transitions.create(record, bound))
 
-    def _adopt(self, declared: Declared, record: Record, found: Found[Any]) -> None:
-        name = type(declared.step).__name__
-        if found.lost:
-            raise ProgramError(f"{record.key} cannot be adopted: its secret was shown only once. Remove the object.")
-        other_fields = record.fields.keys() - set(declared.step.identity)
-        if other_fields and not declared.can.read:
-            raise ProgramError(f"{record.key} cannot be adopted: {name} has no read, to learn what it holds now.")
-        result = encode_result(record.key, declared.step, found.result)
-        live = self._lookups.read(record.adopted(result), adopting=True)
-        if live is None:
-            raise ProgramError(f"{record.key} cannot be adopted: {name}.find sees it, but read says that it is gone.")
-        differs = not same(live.fields, record.fields)
-        if differs and self._matcher.action(declared, live) is not Action.UPDATE:
-            raise ProgramError(
-                f"{record.key} cannot be adopted: it differs, and {name} has no update. Make them agree."
-            )
+    def _take_over(self, declared: Declared, new: Record, found: Found[Any] | None) -> bool:
+        """Go on from one of our own records instead of the new one, if `find` has seen its object."""
+        restated = self._takeovers.by_finding(declared, found, self._lookups)
+        with self._claiming:
+            record = self._relabel(restated) if restated and self._matcher.is_free(restated.id) else None
+            if record is None:
+                return False
+            action = self._matcher.action(declared, record)
+            if action in (Action.KEEP, Action.RECORD):
+                self._keep(declared, record, action, new)
+                return True
+            if action is Action.UPDATE:
+                record = self._matcher.claim(declared, record, instead_of=new)
+        if action is Action.UPDATE:
+            self._update(declared, record)
+        else:
+            self._recreate(declared, new, record)
+        return True
 
+    def _adopt(self, declared: Declared, record: Record, found: Found[Any]) -> None:
+        live = live_record(declared, record, found, self._lookups, self._matcher)
         self._remember(record.id)
         live = self._ledger.put(live._replace(adoption_pending=not self._progress.committed))
         if declared.adopt:
             self._adopted.append(live)
-        if differs:
+        if not same(live.fields, record.fields):
             self._remember(record.id)  # so that rollback restores the fields before it gives the object back
-            live = self._transitions.update(live, record.fields)
+            if self._matcher.action(declared, live) is Action.RECORD:
+                live = self._ledger.put(live._replace(fields=record.fields))
+            else:
+                live = self._transitions.update(live, record.fields)
         self._wait(declared, live)
 
-    def _update(self, declared: Declared, record: Record) -> None:
-        self._wait(declared, self._transitions.update(record, declared.wanted.fields))
+    def _update(self, declared: Declared, claimed: Record) -> None:
+        stored = self._ledger.records[claimed.id]
+        if self._lookups.is_strangers(stored):
+            self._make_anew(declared, stored, claimed.rank)
+            return
+        # An update can erase what is within the object. Logged first, those are looked at after it is restored.
+        for child in reversed(self._ledger.all_within(claimed.id)):
+            can = abilities_of_record(child)
+            if can.read or (can.find and can.has_name):
+                self._suspect(child)
+        self._remember(claimed.id)
+        # Until the update lands, the object may still use records that are unclaimed. Its old place is after them.
+        record = self._ledger.put(claimed._replace(rank=stored.rank))
+        record = self._transitions.update(record, declared.wanted.fields)
+        self._wait(declared, self._ledger.put(record._replace(rank=claimed.rank)))
+
+    def _make_anew(self, declared: Declared, replaced: Record, rank: int) -> None:
+        """Someone else's object has taken the place of ours, so the step is a new one, which clashes or adopts."""
+        if not declared.adopt:
+            raise conflict(self._bind(declared, replaced))
+        self._ledger.drop(replaced)
+        with self._claiming:
+            new = self._matcher.claim_new(declared)._replace(rank=rank)
+        self._create(declared, new)
 
     def _recreate(self, declared: Declared, record: Record, old: Record) -> None:
+        lost = [old, *self._ledger.all_within(old.id)]
+        guards.refuse_protected(lost, self._progress, self._matcher.declarations.protected_keys)
+        guards.refuse_if_held(
+            departure_of([old], self._ledger, self._stack, Circumstances(), self._matcher.claimed_ids)
+        )
+        if self._lookups.is_strangers(old):
+            self._make_anew(declared, old, record.rank)
+            return
         # Whatever came after the old object may vanish with it. Logged last first, it is restored after it.
-        while self._not_yet_suspected and self._not_yet_suspected[-1].rank > old.rank:
-            later = self._not_yet_suspected.pop()
-            if later.id in self._ledger.records and not self._matcher.is_claimed(later):
-                self._remember(later.id, suspect=True)
-                self._ledger.distrust(later.id)
+        with self._claiming:
+            while self._not_yet_suspected and self._not_yet_suspected[-1].rank > old.rank:
+                later = self._not_yet_suspected.pop()
+                if later.id in self._ledger.records and not self._matcher.is_claimed(later):
+                    self._suspect(later)
         self._remember(old.id)
         self._transitions.delete(self._ledger.records[old.id])
         self._create(declared, record)
+
+    def _suspect(self, record: Record) -> None:
+        self._remember(record.id, suspect=True)
+        self._ledger.distrust(record.id)
 
     def _wait(self, declared: Declared, record: Record) -> None:
         if declared.can.wait:
             self._transitions.wait(record, self._bind(declared, record))
 
-    # Cleanup
-
-    def _clean_up(self, unclaimed: list[Record], adopted_by_others: set[str]) -> None:
-        """Dispose of the records that no step claimed, last first."""
-        circumstances = Circumstances(
-            still_declared=self._matcher.still_declared(unclaimed), adopted_elsewhere=adopted_by_others
-        )
-        fates = fates_of(unclaimed, circumstances)
-        if Fate.DELETED in fates.values():
-            self._before_change()
-        jobs = []
-        for record in reversed(unclaimed):
-            if not fates[record.id].follows_parent:
-                jobs.append(Job("delete", record, partial(self._transitions.dispose, record, fates[record.id])))
-        run_in_order(self._outcome, jobs, try_all_siblings=True)
+    def decide_cleanup(self) -> Departure:
+        """What becomes of the records that no step claimed. Raises for a deletion that must not happen."""
+        self._stop_after_failure()
+        unclaimed = self._matcher.unclaimed()
+        circumstances = Circumstances(still_declared=self._matcher.still_declared(unclaimed))
+        departure = departure_of(unclaimed, self._ledger, self._stack, circumstances)
+        guards.refuse_losses(departure, self._ledger, self._matcher, self._progress)
+        return departure
 
 
 class SagaRun(_Run):
@@ -215,7 +301,7 @@ class SagaRun(_Run):
         self._stop_after_failure()
         self._progress.open_draft(draft)
         (declared,) = self._matcher.declarations.add({key: draft}, options, as_draft=True)
-        base = self._verified_match(declared)
+        base = self._verified_match(declared) or self._taken_over(declared, set())
         children = _DraftRun(self, declared, base)
         if self._matcher.action(declared, base) is not Action.KEEP:
             children.fork()
@@ -230,12 +316,14 @@ class SagaRun(_Run):
         self._ledger.commit()
         self._outcome.committed = True
 
-    def clean_up(self) -> None:
-        caller = self._transitions.caller
-        unclaimed = self._matcher.unclaimed()
-        adopted_by_others = adopted_elsewhere(caller, unclaimed)
-        announce_adoptions(caller, self._adopted)
-        self._clean_up(unclaimed, adopted_by_others)
+    def clean_up(self, departure: Departure) -> None:
+        if self._adopted:
+            keys = ", ".join(record.key for record in self._adopted)
+            self._transitions.caller.log("info", one_line(f"Adopted: {keys}"))
+        clean_up(self._transitions, departure)
+
+    def claimed_ids(self) -> set[str]:
+        return self._matcher.claimed_ids()
 
     # For the run of a draft, whose own record is one of the saga's.
 
@@ -245,6 +333,7 @@ class SagaRun(_Run):
         self._remember(record.id)
         if base is None:
             return self._transitions.create(record, bound)
+        self._matcher.forked.add(base.id)
         return self._transitions.create(record, bound, "fork", result_of(base))
 
 
@@ -252,7 +341,7 @@ class _DraftRun(_Run):
     """Runs the children of a draft. They stay out of the ledger until the block ends, and are never rolled back."""
 
     def __init__(self, saga: SagaRun, draft: Declared, base: Record | None) -> None:
-        children = Ledger(base.children if base else ())
+        children = saga._ledger.with_records(base.children if base else ())
         transitions = Transitions(children, saga._transitions.caller, saga._outcome, self._current_draft)
         super().__init__(transitions, saga._progress, resumed=False, of_draft=True)
         self._saga = saga
@@ -271,8 +360,10 @@ class _DraftRun(_Run):
         run_siblings(self._outcome, [Job("fork" if self._record else "create", self._draft.wanted, work)])
 
     def close(self) -> Any:
-        self._stop_after_failure()
-        self._clean_up(self._matcher.unclaimed(), set())
+        departure = self.decide_cleanup()
+        if Fate.DELETED in departure.fates.values():
+            self._before_change()
+        clean_up(self._transitions, departure)
         self._progress.close_draft()
         assert self._record  # a draft that did not exist was made when its block opened
         record = self._record.draft_closed() if self._forked else self._saga._keep(self._draft, self._record)

@@ -3,14 +3,20 @@
 from collections.abc import Callable
 from typing import Any
 
-from pulumi_saga._errors import ProgramError
+from pulumi_saga._codec.names import class_named
+from pulumi_saga._codec.secrets import one_line
+from pulumi_saga._codec.values import same
+from pulumi_saga._errors import DeadlineError, JournalError, ProgramError, TransientError, UncertainError
+from pulumi_saga._ledger.holders import Clues
 from pulumi_saga._ledger.ledger import Ledger
-from pulumi_saga._ledger.record import Fields, Record
-from pulumi_saga._ledger.steps import encode_fields, encode_result, result_of, step_of
-from pulumi_saga._model.abilities import Abilities, abilities_of
+from pulumi_saga._ledger.record import Fields, Origin, Record
+from pulumi_saga._ledger.steps import describe, encode_fields, encode_result, result_of, step_of
+from pulumi_saga._model.abilities import Abilities, abilities_of, has_locate
+from pulumi_saga._model.context import Context
 from pulumi_saga._model.step import Found, Step
 from pulumi_saga._runner.calls import Caller
 from pulumi_saga._runner.host import BoundStep
+from pulumi_saga._runner.retry import kind_of
 
 CurrentDraft = Callable[[], tuple[Step[Any], Any] | None]
 """Gives the draft that the records are children of, and its result, which changes when it is forked."""
@@ -26,7 +32,7 @@ class Lookups:
         return self.bind_step(record, step, abilities_of(step))
 
     def bind_step(self, record: Record, step: Step[Any], can: Abilities) -> BoundStep:
-        return BoundStep(record.key, step, can, record.idempotency_key, self._draft())
+        return BoundStep(record.key, step, can, record.idempotency_key, self._draft(), record.remotes)
 
     def find(self, bound: BoundStep) -> Found[Any] | None:
         """`None` also when the step cannot look."""
@@ -51,9 +57,13 @@ class Lookups:
             if not (isinstance(answer, tuple) and len(answer) == 2 and type(answer[0]) is type(bound.step)):
                 raise ProgramError(f"{type(bound.step).__name__}.read must return (the live step, its result) or None.")
             live_step, live_result = answer
-            record = record._replace(
-                fields=encode_fields(record.key, live_step), result=encode_result(record.key, bound.step, live_result)
+            result = encode_result(record.key, bound.step, live_result)
+            is_as_located = record.locator is not None and same(result, record.result)
+            record = with_used_remotes(
+                record._replace(fields=encode_fields(record.key, live_step), result=result), bound
             )
+            if not is_as_located:
+                record = self.located(record)
         if record.children:
             record = record._replace(children=self._read_children(record, bound.step))
         return record
@@ -62,10 +72,88 @@ class Lookups:
         """Bring one record to what the remote holds."""
         if record.id not in ledger.records:
             return  # its parent is gone
-        if live := self.read(record):
-            ledger.put(live)
-        else:
+        live = self.read(record)
+        has_changed = live is not None and not (same(live.fields, record.fields) and same(live.result, record.result))
+        if live is None or (has_changed and self.is_strangers(record)):
             ledger.drop(record)
+        else:
+            ledger.put(live)
+
+    def is_there(self, record: Record) -> bool | None:
+        """`None` when the step cannot tell."""
+        bound = self.bind(record)
+        if bound.can.read:
+            return self._caller.call(bound, "read", result_of(record)) is not None
+        if bound.can.find and bound.can.has_name:
+            return self.find(bound) is not None
+        return None
+
+    # Which object it is
+
+    def located(self, record: Record) -> Record:
+        """The record with its locator. Without one, less is deleted, so a failure only warns."""
+        bound = self.bind(record)
+        if not bound.can.locate:
+            return record._replace(locator=None) if record.locator else record
+        step: Any = bound.step
+        try:
+            locator = step.locate(Context(self._caller, bound), result_of(record))
+        except Exception as error:
+            self._caller.log("warn", one_line(f"{type(step).__name__}.locate failed for {record.key}: {error!r}"))
+            locator = None
+        return record._replace(locator=locator if isinstance(locator, str) and locator else None)
+
+    def learn_locators(self, ledger: Ledger) -> None:
+        """For the records of format 1, and those whose class has gained `locate` since."""
+        for record in ledger.ordered():
+            if record.locator is None and record.is_usable and has_locate(class_named(record.step)):
+                located = self.located(record)
+                if located.locator:
+                    ledger.put(located)
+
+    def respell(self, bound: BoundStep, old: Record) -> tuple[Step[Any], Any] | None:
+        def ask() -> tuple[Step[Any], Any] | None:
+            return bound.step._saga_respell(Context(self._caller, bound), step_of(old), result_of(old))
+
+        return self._caller.retry(bound, ask, after_lost_reply=True)
+
+    # Whose object it is
+
+    def is_strangers(self, record: Record) -> bool:
+        """Whether our object is gone, and someone else's has its name. If so, it warns."""
+        if not record.marked or record.other_fields is not None:
+            return False  # an update that may have arrived may have changed the mark too
+        bound = self.bind(record)
+        try:
+            found = self.find(bound)
+        except Exception as error:
+            may_work_later = isinstance(kind_of(error, bound.step), TransientError | UncertainError)
+            if may_work_later or isinstance(error, DeadlineError | JournalError):
+                raise
+            return False  # as where its parent is gone. The change itself will tell.
+        if found is None or found.ours is not False:
+            return False
+        has_same_result = same(encode_result(record.key, bound.step, found.result), record.result)
+        if has_same_result and Clues(record, Ledger()).has_own_id:
+            return False  # only its mark is gone
+        name = one_line(describe(bound.step), 200)
+        self._caller.log("warn", f"{record.key}: {name} is not the object that this resource made, and is left alone.")
+        return True
+
+    def with_mark_checked(self, record: Record) -> Record:
+        """After an update, which may have rewritten the mark, and for a record of format 1."""
+        bound = self.bind(record)
+        if not bound.can.may_have_mark or not (record.marked or record.origin is Origin.UNKNOWN):
+            return record
+        try:
+            found = self.find_once(bound)
+        except Exception:
+            return record._replace(marked=False)
+        if found and found.ours:
+            return record._replace(
+                marked=True, origin=Origin.MADE if record.origin is Origin.UNKNOWN else record.origin
+            )
+        return record._replace(marked=False)
 
     def _read_children(self, draft: Record, step: Step[Any]) -> tuple[Record, ...]:
         result = result_of(draft)
@@ -74,3 +162,11 @@ class Lookups:
         for child in draft.children:
             in_the_draft.refresh(children, child)
         return tuple(children.ordered())
+
+
+def with_used_remotes(record: Record, bound: BoundStep) -> Record:
+    """A hook that asked for no client may have used a cached reply, so it settles nothing."""
+    if not bound.used_remotes:
+        return record
+    known = {} if record.remotes_guessed else record.remotes
+    return record._replace(remotes={**known, **bound.used_remotes}, remotes_guessed=False)

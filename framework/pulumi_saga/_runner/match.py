@@ -8,8 +8,8 @@ from pulumi_saga._codec.values import same
 from pulumi_saga._errors import ProgramError
 from pulumi_saga._ledger.disposal import Circumstances, Fate, fates_of
 from pulumi_saga._ledger.ledger import Ledger
-from pulumi_saga._ledger.record import Record
-from pulumi_saga._ledger.steps import abilities_of_record
+from pulumi_saga._ledger.record import Origin, Record
+from pulumi_saga._ledger.steps import abilities_of_record, differing_fields
 from pulumi_saga._runner.declarations import MAX_STEPS, Declarations, Declared, Progress, identity_of
 
 
@@ -18,6 +18,8 @@ class Action(enum.Enum):
     CREATE = enum.auto()
     UPDATE = enum.auto()
     """In place. A probe runs again, and a draft is forked."""
+    RECORD = enum.auto()
+    """Store the new fields, with no call: none is in `replace_on`, and the step has no way to update."""
     REPLACE = enum.auto()
     """Make a new object now. The old one goes in the cleanup."""
     RECREATE = enum.auto()
@@ -31,14 +33,22 @@ class Matcher:
 
     def __init__(self, ledger: Ledger, progress: Progress, *, of_draft: bool = False) -> None:
         self.declarations = Declarations(progress, of_draft=of_draft)
+        self.forked: set[str] = set()
+        """The ids of the drafts whose children live on in a fork."""
+        self.unchanged_but_for_parent: list[tuple[Record, str]] = []
+        """Each with the id of the parent that it was within."""
         self._ledger = ledger
+        self._of_draft = of_draft
         self._claiming_keys: dict[str, str] = {}  # by the id of the record
         self._by_identity: defaultdict[Hashable, list[str]] = defaultdict(list)
-        self._by_key: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
+        self._by_key: defaultdict[str, list[str]] = defaultdict(list)
+        self._current_remotes = ledger.current_remotes()
+        self._is_moving = any(remote.left for remote in ledger.remotes.values())
         records = ledger.ordered()
         for record in records:
-            self._by_identity[identity_of(record)].append(record.id)
-            self._by_key[record.step, record.key].append(record.id)
+            if not self._is_left_behind(record):
+                self._by_identity[identity_of(record)].append(record.id)
+                self._by_key[record.key].append(record.id)
         # What is claimed goes ahead of what is not, so the order is right wherever the run stops.
         lowest_rank = records[0].rank if records else 0
         self._last_rank = lowest_rank - MAX_STEPS
@@ -46,23 +56,34 @@ class Matcher:
     def match(self, declared: Declared, *, any_parent: bool = False) -> Record | None:
         """The unclaimed record of the step's object, under whichever key."""
         wanted = declared.wanted
-        if declared.identity is None:
-            ids = self._by_key.get((wanted.step, wanted.key), [])  # a preview's best guess
+        if declared.identity is None or not declared.can.has_name:
+            candidates = self._tracked_by_key(declared, any_parent)  # for an unknown name, a preview's best guess
         else:
-            ids = self._by_identity.get(declared.identity, [])
-        candidates = []
-        for id in ids:
-            record = self._ledger.records.get(id)
-            if record is None or self.is_claimed(record):
-                continue
-            if any_parent or not self._is_within_replaced_parent(record, wanted):
-                candidates.append(record)
+            candidates = self._free(self._by_identity.get(declared.identity, []), declared, any_parent)
         # After an unfinished replacement there are two, and one may already have the wanted fields.
         if len(candidates) > 1 and declared.is_known and not declared.can.is_draft:
             for record in candidates:
                 if same(record.fields, wanted.fields):
                     return record
         return candidates[0] if candidates else None
+
+    def under_its_key(self, declared: Declared) -> list[Record]:
+        """The unclaimed records, of any class, that have the step's key or had it before its scope was renamed."""
+        keys = (declared.wanted.key, *declared.formerly)
+        return [record for key in keys for record in self._free(self._by_key.get(key, []), declared)]
+
+    def named_by_was(self, declared: Declared) -> Record | None:
+        """`was=` has done its job once the step has a record of its own, and can then stay in the program."""
+        if not declared.was:
+            return None
+        wanted = declared.wanted
+        for record in self.under_its_key(declared):
+            if record.step == wanted.step or record.key not in declared.was:
+                return None
+        for key in declared.was:
+            if records := self._free_under_old_key(key, declared):
+                return records[0]
+        return None
 
     def action(self, declared: Declared, record: Record | None) -> Action:
         can = declared.can
@@ -74,6 +95,11 @@ class Matcher:
             return Action.KEEP
         if can.is_probe or can.is_draft:
             return Action.UPDATE
+        if can.can_replace and can.replace_on:
+            if set(can.replace_on).isdisjoint(differing_fields(declared.wanted, record)):
+                return Action.UPDATE if can.change_in_place else Action.RECORD
+            if not can.delete_first:
+                return Action.REPLACE
         if can.delete_first:
             _require_deletable(record, declared.wanted)
             return Action.RECREATE
@@ -85,24 +111,51 @@ class Matcher:
 
     def claim_new(self, declared: Declared) -> Record:
         """The record for a new object. It is not in the ledger yet."""
-        return self._claim(declared.wanted._replace(rank=self._next_rank()))
-
-    def claim(self, declared: Declared, record: Record) -> Record:
-        """The existing record, with the key, the place and the options that the step has now."""
-        wanted = declared.wanted
+        can = declared.can
         return self._claim(
-            record._replace(
-                key=wanted.key,
+            declared.wanted._replace(
                 rank=self._next_rank(),
-                retain=wanted.retain,
-                within=wanted.within,
-                group=wanted.group,
-                parallel=wanted.parallel,
+                origin=Origin.BLIND if can.writes_blind else Origin.MADE,
+                marked=can.may_have_mark and not self._of_draft,
+                remotes=self._current_remotes,
+                remotes_guessed=bool(self._current_remotes),
             )
         )
 
+    def claim(self, declared: Declared, record: Record, *, instead_of: Record | None = None) -> Record:
+        """The existing record, with the key, the place and the options that the step has now.
+
+        `instead_of` is the new record that the step had claimed, before it found this one's object.
+        """
+        wanted = declared.wanted
+        claimed = record._replace(
+            key=wanted.key,
+            rank=instead_of.rank if instead_of else self._next_rank(),
+            retain=wanted.retain,
+            protect=wanted.protect,
+            within=wanted.within,
+            group=wanted.group,
+            parallel=wanted.parallel,
+        )
+        has_other_parent = record.within != wanted.within
+        if record.within and has_other_parent and declared.is_known and same(record.fields, wanted.fields):
+            self.unchanged_but_for_parent.append((claimed, record.within))
+        return self._claim(claimed)
+
     def is_claimed(self, record: Record) -> bool:
         return record.id in self._claiming_keys
+
+    def has_key(self, *keys: str) -> bool:
+        """Whether any of these was the key of a record when the run began."""
+        return any(key in self._by_key for key in keys)
+
+    def is_free(self, id: str) -> bool:
+        """Whether a step could still claim it."""
+        record = self._ledger.records.get(id)
+        return record is not None and id not in self._claiming_keys and not self._is_left_behind(record)
+
+    def claimed_ids(self) -> set[str]:
+        return set(self._claiming_keys)
 
     def unclaimed(self) -> list[Record]:
         return [record for record in self._ledger.ordered() if not self.is_claimed(record)]
@@ -111,12 +164,34 @@ class Matcher:
         """The ids of those whose object a step names, though under another record."""
         ids = set()
         for record in unclaimed:
-            if self.declarations.has_identity(identity_of(record)):
+            if self.declarations.has_identity(identity_of(record)) and not self._is_left_behind(record):
                 can = abilities_of_record(record)
                 # Without a name, an equal key says nothing of the object. And each fork is an object of its own.
                 if can.has_name and not can.is_draft:
                     ids.add(record.id)
         return ids
+
+    def _tracked_by_key(self, declared: Declared, any_parent: bool) -> list[Record]:
+        wanted = declared.wanted
+        records = self._free(self._by_key.get(wanted.key, []), declared, any_parent)
+        for key in declared.formerly:
+            records = records or self._free_under_old_key(key, declared, any_parent)
+        return [record for record in records if record.step == wanted.step]
+
+    def _free_under_old_key(self, key: str, declared: Declared, any_parent: bool = False) -> list[Record]:
+        if key in self._by_key and key != declared.wanted.key:
+            self.declarations.give_up(key, to=declared.wanted.key)
+        return self._free(self._by_key.get(key, []), declared, any_parent)
+
+    def _free(self, ids: list[str], declared: Declared, any_parent: bool = False) -> list[Record]:
+        records = []
+        for id in ids:
+            record = self._ledger.records.get(id)
+            if record is None or id in self._claiming_keys:
+                continue
+            if any_parent or not self._is_within_replaced_parent(record, declared.wanted):
+                records.append(record)
+        return records
 
     def _claim(self, record: Record) -> Record:
         self.declarations.ids[record.key] = record.id
@@ -127,6 +202,10 @@ class Matcher:
         self._last_rank += 1
         return self._last_rank
 
+    def _is_left_behind(self, record: Record) -> bool:
+        """Its connection has moved, so its step is made again on the new remote."""
+        return self._is_moving and bool(self._ledger.left_remotes_of(record))
+
     def _is_within_replaced_parent(self, record: Record, wanted: Record) -> bool:
         if record.within is None or wanted.within is None:
             return False
@@ -135,7 +214,7 @@ class Matcher:
         old_parent = self._ledger.records.get(record.within)
         if old_parent is None:
             return True
-        return old_parent.key == self._claiming_keys[wanted.within]
+        return self.declarations.key_now(old_parent.key) == self._claiming_keys[wanted.within]
 
 
 def _require_deletable(record: Record, wanted: Record) -> None:
@@ -144,7 +223,12 @@ def _require_deletable(record: Record, wanted: Record) -> None:
     fate = fates_of([record], Circumstances())[record.id]
     if fate in (Fate.DELETED, Fate.NO_UNDO):
         return
-    why = "being adopted" if record.adoption_pending else "retained"
+    problem = f"{record.key} can change only by being deleted first"
+    if record.adoption_pending:
+        raise ProgramError(
+            f"{problem}, but it is being adopted. Adopt it with the fields that it has, then change them."
+        )
     raise ProgramError(
-        f"{record.key} can change only by being deleted first, but it is {why}. Leave its fields as they are."
+        f"{problem}, but it is retained. Leave its fields as they are, or first remove retain=True in a `pulumi up` of "
+        "its own."
     )

@@ -22,6 +22,8 @@ class Reversal(enum.Enum):
     NO_UNDO = enum.auto()
     GONE_WITH_PARENT = enum.auto()
     GIVEN_BACK = enum.auto()
+    STILL_HELD = enum.auto()
+    MAY_BE_HELD = enum.auto()
     DRAFT_DROPPED = enum.auto()
     DRAFT_ABANDONED = enum.auto()
     RESTORED = enum.auto()
@@ -37,7 +39,7 @@ class RolledBack(NamedTuple):
     key: str
     how: Reversal
     detail: str = ""
-    """The parent's key, the class with no undo, or the fields that are not restored."""
+    """The parent's key, the holder's, the class with no undo, or the fields that are not restored."""
 
 
 @dataclass

@@ -1,79 +1,52 @@
-"""Says what a run would do, with no remote call. tests/core/test_plan.py holds it to what the run then does."""
+"""Says what a run would do, and changes nothing. tests/core/test_plan.py holds it to what the run then does."""
 
-import enum
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+import contextlib
+import threading
+from collections.abc import Callable
+from typing import Any, TypeVar
 
-from pulumi_saga._codec.unknowns import PENDING, Inspected
-from pulumi_saga._errors import ProgramError
-from pulumi_saga._ledger.disposal import Circumstances, Fate, fates_of
+from pulumi_saga._codec.unknowns import PENDING, Inspected, has_pending
+from pulumi_saga._errors import ProgramError, ProtectedError
+from pulumi_saga._ledger.departure import Departure, departure_of
+from pulumi_saga._ledger.disposal import Circumstances, Fate
 from pulumi_saga._ledger.ledger import Ledger
-from pulumi_saga._ledger.record import Record
-from pulumi_saga._ledger.steps import abilities_of_record, differing_fields, result_of
+from pulumi_saga._ledger.record import Origin, Record
+from pulumi_saga._ledger.steps import abilities_of_record, differing_fields, name_values, result_of
 from pulumi_saga._model.saga import Options, Saga
 from pulumi_saga._model.step import Draft, Step
-from pulumi_saga._runner.declarations import Declared, Progress
+from pulumi_saga._runner import guards
+from pulumi_saga._runner.adoption import live_record
+from pulumi_saga._runner.declarations import Declared, Progress, ResourceOptions
+from pulumi_saga._runner.lookups import Lookups
 from pulumi_saga._runner.match import Action, Matcher
+from pulumi_saga._runner.planned import Note, Plan, Planned, Verb
+from pulumi_saga._runner.takeover import Takeovers
 
-
-class Verb(enum.Enum):
-    CREATE = enum.auto()
-    CREATE_OR_ADOPT = enum.auto()
-    UPDATE = enum.auto()
-    FORK = enum.auto()
-    """A draft is forked because its children change."""
-    REPLACE = enum.auto()
-    RECREATE = enum.auto()
-    MAY_CHANGE = enum.auto()
-    PROBE = enum.auto()
-    RENAME = enum.auto()
-    DELETE = enum.auto()
-    DELETE_OLD = enum.auto()
-    """The step is made again in a new parent, and its old object goes with the old parent."""
-    FORGET = enum.auto()
-
+T = TypeVar("T")
 
 _VERBS = {
-    Action.CREATE: Verb.CREATE,
     Action.UPDATE: Verb.UPDATE,
-    Action.REPLACE: Verb.REPLACE,
+    Action.RECORD: Verb.RECORD,
+    Action.REPLACE: Verb.CREATE,  # the cleanup joins it with the old object's deletion
     Action.RECREATE: Verb.RECREATE,
     Action.UNKNOWN: Verb.MAY_CHANGE,
 }
 
 
-class Planned(NamedTuple):
-    verb: Verb
-    key: str
-    fields: tuple[str, ...] = ()
-    """Those that differ."""
-    old_key: str = ""
-
-
-@dataclass
-class Plan:
-    steps: list[Planned] = field(default_factory=list)
-    deleted_first: list[str] = field(default_factory=list)
-    bookkeeping: bool = False
-    """The ledger changes though no step runs: an order, an option, a dropped probe."""
-    complete: bool = True
-    """`False` when `steps` looked at a value that is not known until `up`."""
-    has_placeholders: bool = False
-    returned: Any = None
-    """By `steps`."""
-
-    @property
-    def changes(self) -> bool:
-        return bool(self.steps) or self.bookkeeping or not self.complete
-
-
-def make_plan(ledger: Ledger, steps: Callable[[Saga], object], progress: Progress, *, unknown_arguments: bool) -> Plan:
+def make_plan(
+    ledger: Ledger,
+    steps: Callable[[Saga], object],
+    options: ResourceOptions,
+    *,
+    unknown_arguments: bool = False,
+    lookups: Lookups | None = None,
+) -> Plan:
+    """With `lookups`, it reads what a step would adopt or take over. Otherwise it makes no call."""
     plan = Plan(has_placeholders=unknown_arguments)
-    planner = _SagaPlanner(ledger.ordered(), progress, plan, of_draft=False)
+    progress = Progress(options, ledger)
+    planner = _SagaPlanner(ledger.with_records(ledger.ordered()), progress, plan, lookups, of_draft=False)
     try:
         plan.returned = steps(Saga(planner))
-        planner.plan_cleanup()
     except ProgramError:
         raise
     except (Inspected, Exception):
@@ -81,113 +54,276 @@ def make_plan(ledger: Ledger, steps: Callable[[Saga], object], progress: Progres
         if not plan.has_placeholders:
             raise
         plan.complete = False
+        plan.not_reached = planner.unclaimed()
+    else:
+        planner.plan_cleanup()
+    plan.used_threads = progress.used_threads
     return plan
 
 
+def plan_deletion(ledger: Ledger, options: ResourceOptions) -> Plan:
+    return make_plan(ledger, lambda saga: None, options)
+
+
+def claimed_by(ledger: Ledger, steps: Callable[[Saga], object], options: ResourceOptions) -> set[str]:
+    """The ids of the records that the steps declare, as far as that can be told with no call."""
+    planner = _SagaPlanner(
+        ledger.with_records(ledger.ordered()), Progress(options, ledger), Plan(), None, of_draft=False
+    )
+    with contextlib.suppress(Inspected, Exception):
+        steps(Saga(planner))
+    return ledger.records.keys() - {record.id for record in planner.unclaimed()}
+
+
 class _Planner:
-    def __init__(self, records: Iterable[Record], progress: Progress, plan: Plan, *, of_draft: bool) -> None:
-        self._ledger = Ledger(records)  # a copy, which the plan may change
-        self._matcher = Matcher(self._ledger, progress, of_draft=of_draft)
+    def __init__(
+        self, ledger: Ledger, progress: Progress, plan: Plan, lookups: Lookups | None, *, of_draft: bool
+    ) -> None:
+        self._ledger = ledger  # a copy, which the plan may change
+        self._matcher = Matcher(ledger, progress, of_draft=of_draft)
+        self._takeovers = Takeovers(ledger, self._matcher)
         self._progress = progress
         self._plan = plan
+        self._lookups = lookups
+        self._lock = threading.Lock()
+        self._had_records = bool(ledger.records)
         self._will_change = False
         self._may_change = False
         self._last_kept_rank = float("-inf")
-        self._superseded: set[str] = set()
-        self._gone_before_cleanup: list[Record] = []
+        self._creates: dict[str, int] = {}  # by key, the line that a deletion of the old object is joined with
+        self._blind: set[str] = set()  # the ids of the new records that are certain to be written blind
+
+    def unclaimed(self) -> list[Record]:
+        return self._matcher.unclaimed()
 
     def declare(self, steps: dict[str, Step[Any]], options: Options) -> list[Any]:
-        results = []
-        for declared in self._matcher.declarations.add(steps, options):
-            record = self._matcher.match(declared)
-            action = self._matcher.action(declared, record)
-            if record and action is Action.KEEP and not record.is_certain:
-                action = Action.UNKNOWN  # the run verifies it first
-            results.append(self._plan_step(declared, record, action))
-        return results
+        with self._lock:
+            siblings = self._matcher.declarations.add(steps, options)
+            matches = [self._matcher.match(declared) for declared in siblings]
+            matched = {record.id for record in matches if record}
+            results = []
+            for declared, match in zip(siblings, matches, strict=True):
+                record = match or self._taken_over(declared, matched)
+                results.append(self._plan_existing(declared, record) if record else self._plan_new(declared))
+            return results
 
-    def _plan_step(self, declared: Declared, record: Record | None, action: Action) -> Any:
-        """Returns the step's result, or a placeholder for it."""
-        forks = declared.can.is_draft and action is Action.UPDATE
-        if record is None:
-            self._matcher.claim_new(declared)
-        elif action is Action.RECREATE:
-            self._matcher.claim_new(declared)
-            self._gone_before_cleanup += self._ledger.all_within(record.id)
-            self._ledger.drop(record)
-        elif forks or action is Action.REPLACE:
-            self._matcher.claim_new(declared)
-            self._superseded.add(record.id)
-        else:
-            claimed = self._matcher.claim(declared, record)
-            if claimed.within != record.within:
-                self._ledger.put(claimed)  # so that it does not go with its old parent
-            probe_is_due = declared.can.is_probe and self._progress.changed
-            if action is Action.KEEP and not probe_is_due:
-                self._plan_keeping(record, claimed)
-                return result_of(record)
+    def _taken_over(self, declared: Declared, matched: set[str]) -> Record | None:
+        record = self._takeovers.by_was(declared, matched)
+        if record is None and declared.can.respell:
+            record = self._look(lambda lookups: self._takeovers.by_respelling(declared, lookups, matched))
+        return record
 
+    def _look(self, ask: Callable[[Lookups], T]) -> T | None:
+        """`None` also when it cannot look."""
+        if self._lookups is None:
+            return None
+        try:
+            return ask(self._lookups)
+        except ProgramError:
+            raise
+        except Exception as error:
+            self._lookups = None  # each further try could take as long to fail
+            self._plan.cannot_look = f"{type(error).__name__}: {error}"
+            return None
+
+    # One step. Each returns its result, or a placeholder for it.
+
+    def _plan_new(self, declared: Declared) -> Any:
+        new = self._matcher.claim_new(declared)
         if declared.can.is_probe:
-            self._plan.steps.append(Planned(Verb.PROBE, declared.wanted.key))
+            return self._add(Planned(Verb.PROBE, new))
+        if declared.was and self._had_records and not self._matcher.has_key(declared.wanted.key, *declared.was):
+            self._plan.idle_was.append(new.key)
+        line = Planned(Verb.CREATE, new)
+        if declared.adopt and not declared.is_known:
+            line = line._replace(note=Note.MAY_ADOPT)
+        elif declared.can.find and (
+            declared.adopt or (self._had_records and self._takeovers.is_worth_a_look(declared))
+        ):
+            seen = self._look(lambda lookups: self._what_is_there(declared, new, lookups))
+            if isinstance(seen, Record):
+                return self._plan_existing(declared, seen, instead_of=new)
+            line = seen or line._replace(note=Note.MAY_ADOPT if declared.adopt else Note.NOT_READ)
+
+        # It enters the copy of the ledger, since it may hold the object of a record that leaves.
+        if line.verb is Verb.ADOPT and line.old:
+            self._ledger.put(line.old)
+        elif line.note in (Note.MAY_ADOPT, Note.NOT_READ):
+            self._ledger.put(new._replace(origin=Origin.ADOPTED, result=PENDING))
         else:
-            self._plan_change(declared, record, action)
+            self._ledger.put(new._replace(result=PENDING))
+        if declared.can.writes_blind and not declared.can.locate:
+            self._blind.add(new.id)
+        for key in (new.key, *declared.formerly):
+            self._creates[key] = len(self._plan.steps)
+        return self._add(line, changes=True)
+
+    def _what_is_there(self, declared: Declared, new: Record, lookups: Lookups) -> Record | Planned:
+        """The record that the step takes over, or else its line."""
+        found = lookups.find(lookups.bind_step(new, declared.step, declared.can))
+        if restated := self._takeovers.by_finding(declared, found, lookups):
+            return restated
+        if found is None or (found.ours and found.lost):
+            return Planned(Verb.CREATE, new)
+        if found.ours or declared.adopt:
+            return Planned(Verb.ADOPT, new, live_record(declared, new, found, lookups, self._matcher))
+        return Planned(Verb.CREATE, new, note=Note.CLASHES)
+
+    def _plan_existing(
+        self, declared: Declared, record: Record, action: Action | None = None, instead_of: Record | None = None
+    ) -> Any:
+        stored = self._ledger.records[record.id]
+        action = action or self._matcher.action(declared, record)
+        if action is Action.KEEP and not record.is_certain:
+            action = Action.UNKNOWN  # the run verifies it first
+        if action is Action.RECREATE:
+            return self._plan_recreation(declared, record)
+        if action is Action.REPLACE or (declared.can.is_draft and action is Action.UPDATE):
+            new = self._ledger.put(self._matcher.claim_new(declared)._replace(result=PENDING))
+            if declared.can.is_draft:
+                self._matcher.forked.add(record.id)
+            self._creates[record.key] = len(self._plan.steps)
+            return self._add(Planned(_VERBS[action], new, record), changes=True)
+
+        claimed = self._ledger.put(self._matcher.claim(declared, record, instead_of=instead_of))
+        wanted = claimed._replace(fields=declared.wanted.fields)
+        if declared.can.is_probe and (action is not Action.KEEP or self._progress.changed):
+            return self._add(Planned(Verb.PROBE, wanted))
+        if action is Action.KEEP:
+            self._plan_keeping(stored, claimed)
+            return result_of(record)
+        if action is Action.RECORD:
+            self._plan.steps.append(Planned(Verb.RECORD, wanted, record))
+            return result_of(record)
+        if action is Action.UNKNOWN:
+            return self._plan_unknown(declared, wanted, record)
+        if set(declared.can.replace_on) & set(differing_fields(wanted, record)):
+            self._plan.replace_on_unused.append(wanted)
+        return self._add(Planned(Verb.UPDATE, wanted, record), changes=True)
+
+    def _plan_keeping(self, stored: Record, claimed: Record) -> None:
+        if (stored.key, stored.step) != (claimed.key, claimed.step) or stored.fields is not claimed.fields:
+            self._plan.steps.append(Planned(Verb.RENAME, claimed, stored))
+        elif (stored.retain, stored.protect) != (claimed.retain, claimed.protect):
+            self._plan.steps.append(Planned(Verb.OPTIONS, claimed, stored))
+        if claimed._replace(rank=stored.rank) != stored:
+            self._plan.bookkeeping = True
+        if stored.rank < self._last_kept_rank:
+            self._plan.reordered = True
+        self._last_kept_rank = stored.rank
+
+    def _plan_recreation(self, declared: Declared, old: Record) -> Any:
+        children = self._ledger.all_within(old.id)
+        self._refuse(lambda: guards.refuse_protected([old, *children], self._progress, self._protected_keys))
+        self._ledger.drop(old)
+        new = self._ledger.put(self._matcher.claim_new(declared)._replace(result=PENDING))
+        for child in reversed(children):
+            if not abilities_of_record(child).is_probe:
+                self._plan.steps.append(Planned(Verb.DELETE, child, note=Note.WITH_PARENT, detail=old.key))
+        self._plan.lost += [old, *children]
+        self._plan.deleted_first.append(new.key)
+        if declared.can.update and not declared.can.replace_on:
+            self._plan.update_unused.append(new)
+        return self._add(Planned(Verb.RECREATE, new, old), changes=True)
+
+    def _plan_unknown(self, declared: Declared, wanted: Record, old: Record) -> Any:
+        can = abilities_of_record(old)
+        differing = set(differing_fields(wanted, old))
+        if can.can_replace and can.replace_on:
+            may_be_replaced = not differing.isdisjoint(can.replace_on)
+        else:
+            may_be_replaced = bool(differing) and (can.delete_first or not (can.has_name or can.change_in_place))
+        if may_be_replaced and can.delete_first:
+            self._plan.maybe_deleted_first.append(wanted.key)
+        note = Note.UNFINISHED if declared.is_known else Note.NONE
+        if (may_be_replaced or name_values(wanted) is None) and not can.is_draft:
+            self._plan.maybe_lost += [old, *self._ledger.all_within(old.id)]
+            note = Note.MAY_BE_REPLACED
+        self._may_change = self._progress.changed = True
+        return self._add(Planned(Verb.MAY_CHANGE, wanted, old, note))
+
+    def _add(self, line: Planned, *, changes: bool = False) -> Any:
+        self._plan.steps.append(line)
         self._plan.has_placeholders = True
+        if changes:
+            self._will_change = self._progress.changed = True
         return PENDING
 
-    def _plan_keeping(self, record: Record, claimed: Record) -> None:
-        if record.key != claimed.key:
-            self._plan.steps.append(Planned(Verb.RENAME, claimed.key, old_key=record.key))
-        is_reordered = record.rank < self._last_kept_rank
-        has_other_options = claimed._replace(rank=record.rank) != record
-        if is_reordered or has_other_options:
-            self._plan.bookkeeping = True
-        self._last_kept_rank = record.rank
+    @property
+    def _protected_keys(self) -> set[str]:
+        return self._matcher.declarations.protected_keys
 
-    def _plan_change(self, declared: Declared, record: Record | None, action: Action) -> None:
-        key = declared.wanted.key
-        if record is None:
-            self._plan.steps.append(Planned(Verb.CREATE_OR_ADOPT if declared.adopt else Verb.CREATE, key))
-        else:
-            self._plan.steps.append(Planned(_VERBS[action], key, differing_fields(declared.wanted, record)))
-        self._progress.changed = True
-        if action is Action.UNKNOWN:
-            self._may_change = True
-        else:
-            self._will_change = True
-        if action in (Action.RECREATE, Action.UNKNOWN) and declared.can.delete_first:
-            self._plan.deleted_first.append(key)
+    def _refuse(self, guard: Callable[[], None]) -> None:
+        """The plan goes on, so that it can be shown beside the refusal."""
+        try:
+            guard()
+        except (ProtectedError, ProgramError) as error:
+            self._plan.refusal = self._plan.refusal or error
+
+    # Cleanup
 
     def plan_cleanup(self) -> None:
         unclaimed = self._matcher.unclaimed()
-        leaving = [*self._gone_before_cleanup, *unclaimed]
-        still_declared = self._matcher.still_declared(leaving)
-        fates = fates_of(unclaimed, Circumstances(still_declared=still_declared))
-        for record in self._gone_before_cleanup:
-            fates[record.id] = Fate.GONE_WITH_PARENT
-        for record in reversed(leaving):
-            self._plan.bookkeeping = True
-            fate = fates[record.id]
+        if not unclaimed:
+            return
+        self._plan.bookkeeping = True
+        circumstances = Circumstances(still_declared=self._matcher.still_declared(unclaimed))
+        # Other resources are left out: which of them are known by now is a matter of chance.
+        departure = departure_of(unclaimed, self._ledger, None, circumstances)
+        self._refuse(lambda: guards.refuse_losses(departure, self._ledger, self._matcher, self._progress))
+        in_doubt = self._held_in_doubt(departure)
+        for record in reversed(unclaimed):
+            fate = departure.fates[record.id]
             if fate is Fate.DELETED:
                 self._will_change = True
-            if verb := self._verb_for_leaving(record, fate, is_still_declared=record.id in still_declared):
-                self._plan.steps.append(Planned(verb, record.key))
+            if abilities_of_record(record).is_probe or record.id in self._matcher.forked:
+                continue
+            if record.id in in_doubt:
+                self._plan.maybe_lost.append(record)
+                self._plan.steps.append(Planned(Verb.DELETE, record, note=Note.UNLESS_HELD, detail=in_doubt[record.id]))
+            elif fate.loses_object:
+                self._plan_loss(record, fate)
+            elif record.id not in circumstances.still_declared:
+                hold = departure.holds.get(record.id) if fate is Fate.STILL_HELD else None
+                note, detail = (Note.HELD, hold.holder.key) if hold else (Note.NONE, "")
+                self._plan.steps.append(Planned(Verb.FORGET, record, note=note, detail=detail))
 
-    def _verb_for_leaving(self, record: Record, fate: Fate, *, is_still_declared: bool) -> Verb | None:
-        can = abilities_of_record(record)
-        if can.is_probe:
-            return None
-        if record.id in self._superseded:  # its successor's line implies that it goes
-            return None if fate.loses_object or can.is_draft else Verb.FORGET
-        if is_still_declared:
-            return Verb.DELETE_OLD if fate.loses_object else None
-        return Verb.DELETE if fate.loses_object else Verb.FORGET
+    def _held_in_doubt(self, departure: Departure) -> dict[str, str]:
+        """The records that only the run can tell to be still held, each with its holder's key."""
+        in_doubt: dict[str, str] = {}
+        for record in departure.records:
+            fate = departure.fates[record.id]
+            if fate is Fate.STAYS_WITH_PARENT and record.within in in_doubt:
+                in_doubt[record.id] = in_doubt[record.within]
+            elif fate is Fate.STILL_HELD and abilities_of_record(record).undo:
+                hold = departure.holds[record.id]
+                if has_pending(hold.holder.result) and not (hold.by_name and hold.holder.id in self._blind):
+                    in_doubt[record.id] = hold.holder.key
+        return in_doubt
+
+    def _plan_loss(self, record: Record, fate: Fate) -> None:
+        steps = self._plan.steps
+        self._plan.lost += [record, *record.children]
+        position = self._creates.pop(record.key, None)
+        if position is not None and steps[position].verb is Verb.CREATE:
+            line = steps[position]._replace(verb=Verb.REPLACE, old=record)
+            if line.note is Note.NONE and self._ledger.left_remotes_of(record):
+                line = line._replace(note=Note.MOVED)
+            elif line.note is Note.NONE and fate is Fate.GONE_WITH_PARENT:
+                line = line._replace(note=Note.WITH_PARENT, detail=self._ledger.records[record.within or ""].key)
+            steps[position] = line
+        elif fate is Fate.GONE_WITH_PARENT:
+            parent = self._ledger.records[record.within or ""]
+            steps.append(Planned(Verb.DELETE, record, note=Note.WITH_PARENT, detail=parent.key))
+        else:
+            steps.append(Planned(Verb.DELETE, record))
 
 
 class _SagaPlanner(_Planner):
     def open_draft(self, key: str, draft: Draft[Any], options: Options) -> "_DraftPlanner":
         self._progress.open_draft(draft)
         (declared,) = self._matcher.declarations.add({key: draft}, options, as_draft=True)
-        return _DraftPlanner(self, declared, self._matcher.match(declared))
+        return _DraftPlanner(self, declared, self._matcher.match(declared) or self._taken_over(declared, set()))
 
     def commit(self) -> None:
         self._progress.commit()
@@ -195,7 +331,8 @@ class _SagaPlanner(_Planner):
 
 class _DraftPlanner(_Planner):
     def __init__(self, saga: _SagaPlanner, draft: Declared, base: Record | None) -> None:
-        super().__init__(base.children if base else (), saga._progress, saga._plan, of_draft=True)
+        children = saga._ledger.with_records(base.children if base else ())
+        super().__init__(children, saga._progress, saga._plan, None, of_draft=True)
         self._saga = saga
         self._draft = draft
         self._base = base
@@ -218,8 +355,13 @@ class _DraftPlanner(_Planner):
         steps = self._plan.steps
         children = steps[self._first_child :]
         del steps[self._first_child :]
-        result = self._saga._plan_step(self._draft, self._base, action)
-        if forks_for_children:
-            steps[-1] = Planned(Verb.FORK, self._draft.wanted.key)
+        if self._base is None:
+            result = self._saga._plan_new(self._draft)
+        else:
+            result = self._saga._plan_existing(self._draft, self._base, action)
+            if forks_for_children:
+                steps[-1] = steps[-1]._replace(verb=Verb.FORK)
+            elif action is Action.UNKNOWN:
+                steps[-1] = steps[-1]._replace(note=Note.NONE)
         steps += children
         return result

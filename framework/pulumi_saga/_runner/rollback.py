@@ -1,13 +1,19 @@
 """Plays the undo log backwards."""
 
+from collections.abc import Callable, Collection
 from functools import partial
 
 from pulumi_saga._codec.values import same
-from pulumi_saga._errors import DoubtError
-from pulumi_saga._ledger.disposal import Circumstances, Fate, fates_of
+from pulumi_saga._errors import DoubtError, ProgramError
+from pulumi_saga._ledger.departure import Departure, departure_of
+from pulumi_saga._ledger.disposal import Circumstances, Fate
+from pulumi_saga._ledger.holders import Hold
 from pulumi_saga._ledger.ledger import Ledger, LogEntry
-from pulumi_saga._ledger.record import Record
-from pulumi_saga._ledger.steps import abilities_of_record, step_of
+from pulumi_saga._ledger.links import reordered
+from pulumi_saga._ledger.record import Fields, Record
+from pulumi_saga._ledger.steps import abilities_of_record, differing_fields, result_of, step_of
+from pulumi_saga._runner.declarations import identity_of
+from pulumi_saga._runner.guards import holder_name
 from pulumi_saga._runner.jobs import Job, run_in_order
 from pulumi_saga._runner.outcome import Reversal, RolledBack
 from pulumi_saga._runner.transitions import Transitions, conflict
@@ -18,12 +24,17 @@ class Rollback:
         self._transitions = transitions
         self._ledger = transitions.ledger
         self._added = _added_records(self._ledger)
-        self._fates = fates_of(self._added.values(), Circumstances(rolling_back=True))
+        self._logged = {entry.id for entry in self._ledger.log.values()}
+        self._departure = Departure([], {}, {}, {})
 
-    def run(self) -> None:
-        """Raises `Stop` at the first change that cannot be taken back, leaving it and the earlier ones in the log."""
+    def run(self, declared: Callable[[], Collection[str]] = frozenset) -> None:
+        """Raises `Stop` at the first change that cannot be taken back, leaving it and the earlier ones in the log.
+
+        `declared` gives the ids of the records that the program declares.
+        """
         self._transitions.caller.rolling_back = True
-        jobs = []
+        self._departure = self._decide(declared)
+        jobs: list[tuple[str | None, Job]] = []
         for position, entry in reversed(list(self._ledger.log.items())):
             record = self._ledger.records.get(entry.id) or entry.before or self._added.get(entry.id)
             if record is None:
@@ -31,12 +42,51 @@ class Rollback:
                 continue
             # The two halves of a `delete_first` change share a name, so they cannot run side by side.
             was_deleted = entry.id not in self._ledger.records
-            jobs.append(Job("roll back", record, partial(self._take_back, position, entry, record.key), was_deleted))
-        run_in_order(self._transitions.outcome, jobs, try_all_siblings=True)
+            job = Job("roll back", record, partial(self._take_back, position, entry, record.key), was_deleted)
+            jobs.append((None if entry.before else entry.id, job))
+        run_in_order(self._transitions.outcome, reordered(jobs, self._departure.postponed), try_all_siblings=True)
+
+    def restore_only(self, ids: Collection[str]) -> None:
+        """Put back as they were the objects that outlive their records. What is gone stays gone."""
+
+        def restore(position: int, entry: LogEntry) -> None:
+            if self._transitions.verify(entry.id):
+                self._take_back(position, entry, self._ledger.records[entry.id].key)
+
+        jobs = []
+        for position, entry in reversed(list(self._ledger.log.items())):
+            if entry.id in ids and entry.before and not entry.suspect:
+                jobs.append(Job("roll back", entry.before, partial(restore, position, entry)))
+        self._transitions.caller.rolling_back = True
+        run_in_order(self._transitions.outcome, jobs)
+        self._transitions.caller.rolling_back = False
+
+    def _decide(self, declared: Callable[[], Collection[str]]) -> Departure:
+        leaving = dict(self._added)
+        # The children that an earlier attempt left to go with their parent have no entries any more.
+        for record in self._ledger.ordered():
+            if record.within in leaving and record.id not in self._logged:
+                leaving[record.id] = record
+        # A child that was done again in a new parent shares its name with the old one, which `undo` might hit.
+        children = [record for record in leaving.values() if record.within in leaving]
+        staying = [record for record in self._ledger.ordered() if record.id not in leaving] if children else []
+        names = {identity_of(record) for record in staying if abilities_of_record(record).has_name}
+        made_parents = {id for id, record in leaving.items() if not record.adoption_pending}
+        redone = {child.id for child in children if child.within in made_parents and identity_of(child) in names}
+
+        circumstances = Circumstances(rolling_back=True, still_declared=redone)
+        stack = self._transitions.caller.host.stack
+        return departure_of(list(leaving.values()), self._ledger, stack, circumstances, declared)
 
     def _take_back(self, position: int, entry: LogEntry, key: str) -> None:
         try:
-            done = self._restore(key, entry.before, entry.suspect) if entry.before else self._remove(key, entry.id)
+            if entry.before is None:
+                done = self._remove(key, entry.id)
+            elif entry.relabelled:
+                done = None
+                self._relabel(entry.before)
+            else:
+                done = self._restore(key, entry.before, entry.suspect)
         except DoubtError:
             done = RolledBack(key, Reversal.IN_DOUBT)
         if done:
@@ -52,8 +102,12 @@ class Rollback:
         if can.is_probe:
             self._ledger.drop(record)
             return None
-        fate = self._fates[id]
+        fate = self._departure.fates[id]
+        if fate is Fate.STILL_HELD:
+            return self._spare(record, self._departure.holds[id])
         existed = self._transitions.dispose(record, fate)
+        if fate is Fate.STILL_DECLARED:
+            return RolledBack(key, Reversal.STILL_HELD, key)
         if fate is Fate.GONE_WITH_PARENT:
             parent_id = self._added[id].within
             assert parent_id
@@ -67,6 +121,32 @@ class Rollback:
         if fate is Fate.NO_UNDO:
             return RolledBack(key, Reversal.NO_UNDO, type(step_of(record)).__name__)
         return RolledBack(key, Reversal.UNDONE)
+
+    def _spare(self, record: Record, hold: Hold) -> RolledBack:
+        """Its create may have overwritten the object of another record, which then gets its own fields back."""
+        holder = None if hold.urn else self._transitions.verify(hold.holder.id)
+        if holder and abilities_of_record(holder).change_in_place:
+            name = step_of(holder).identity
+            written = {field: record.fields.get(field, value) for field, value in holder.fields.items()}
+            written |= {field: holder.fields[field] for field in name if field in holder.fields}
+            if not same(written, holder.fields):
+                leaving = written if _loads(holder, written) else holder.fields
+                self._transitions.revert(holder, holder.fields, leaving=leaving)
+        self._ledger.drop(record)
+        is_settled = hold.is_certain and hold.urn is None
+        return RolledBack(record.key, Reversal.STILL_HELD if is_settled else Reversal.MAY_BE_HELD, holder_name(hold))
+
+    def _relabel(self, before: Record) -> None:
+        """Give a record that another step took over its old class and key."""
+        record = self._ledger.records.get(before.id)
+        if record is None:
+            return
+        restored = before._replace(result=record.result, token=record.token)
+        try:
+            result_of(restored)
+        except ProgramError:
+            restored = before._replace(token=record.token)  # the two classes have different types of result
+        self._ledger.put(restored)
 
     def _restore(self, key: str, before: Record, suspect: bool) -> RolledBack | None:
         """Bring a record back to how it was before the run touched it."""
@@ -84,10 +164,12 @@ class Rollback:
         may_differ = record.other_fields is not None or not same(record.fields, before.fields)
         if may_differ and not can.is_draft:
             if can.change_in_place:
+                # Until the update lands it may use the old objects or the new, and its old place is after both.
+                record = self._ledger.put(record._replace(rank=max(record.rank, before.rank)))
                 record = self._transitions.update(record, before.fields)
                 self._transitions.wait(record)
                 done = RolledBack(key, Reversal.RESTORED)
-            else:
+            elif not _was_only_recorded(record, before):
                 before = before._replace(fields=record.fields)  # drift that a read saw; this run did not cause it
         if not same(record.result, before.result):
             before = before._replace(children=record.children)  # a read has found another draft in its place
@@ -101,9 +183,22 @@ class Rollback:
         record = before.begin_create_again()
         bound = self._transitions.lookups.bind(record)
         if self._transitions.lookups.find(bound):
-            raise conflict(bound.step)
+            raise conflict(bound)
         self._transitions.wait(self._transitions.create(record, bound))
         return RolledBack(key, Reversal.MADE_AGAIN)
+
+
+def _was_only_recorded(record: Record, before: Record) -> bool:
+    can = abilities_of_record(before)
+    return bool(can.can_replace and can.replace_on) and set(can.replace_on).isdisjoint(differing_fields(before, record))
+
+
+def _loads(record: Record, fields: Fields) -> bool:
+    try:
+        step_of(record, fields)
+    except ProgramError:
+        return False
+    return True
 
 
 def _added_records(ledger: Ledger) -> dict[str, Record]:

@@ -29,10 +29,10 @@ from pulumi_saga._ledger.disposal import Fate
 from pulumi_saga._ledger.ledger import Ledger
 from pulumi_saga._ledger.record import Fields, Record, State, new_token
 from pulumi_saga._ledger.steps import describe, encode_result, result_of, step_of
-from pulumi_saga._model.step import Found, Step
+from pulumi_saga._model.step import Found
 from pulumi_saga._runner.calls import Caller
 from pulumi_saga._runner.host import BoundStep, Hook
-from pulumi_saga._runner.lookups import CurrentDraft, Lookups
+from pulumi_saga._runner.lookups import CurrentDraft, Lookups, with_used_remotes
 from pulumi_saga._runner.outcome import Outcome, Reversal, RolledBack
 from pulumi_saga._runner.retry import kind_of
 
@@ -58,6 +58,7 @@ class Transitions:
             if not bound.outcome_unknown:
                 self.ledger.drop(record)
             raise
+        self.caller.made_now.add(record.id)
         record = self._record_created(self.ledger.records[record.id], bound, result)
         if not bound.can.find:
             self.caller.sync()  # the result could not be had again
@@ -85,7 +86,7 @@ class Transitions:
             return None
         if found.ours is False:
             bound.outcome_unknown = False  # someone else was faster, so our request made nothing
-            raise conflict(bound.step)
+            raise conflict(bound)
         if found.lost:
             self.caller.call_once(bound, "undo", found.result)  # as in `delete_unusable`, but within this attempt
             # A server that remembers idempotency keys would answer the old one with the object just removed.
@@ -100,9 +101,10 @@ class Transitions:
         except ProgramError:
             self._give_up_unstorable(record, bound, result)
             raise
-        if bound.can.is_draft:
-            return self.ledger.put(record.draft_opened(encoded))
-        return self.ledger.put(record.created(encoded))
+        if record.remotes_guessed:
+            record = record._replace(remotes=dict(bound.used_remotes), remotes_guessed=False)
+        record = self.ledger.put(record.draft_opened(encoded) if bound.can.is_draft else record.created(encoded))
+        return self.ledger.put(self.lookups.located(record)) if bound.can.locate else record
 
     def _give_up_unstorable(self, record: Record, bound: BoundStep, result: object) -> None:
         """The result cannot be stored, so this is the last chance to use it."""
@@ -122,16 +124,16 @@ class Transitions:
         """Bring the object to these fields, from whichever fields it has."""
         if record.other_fields is not None:
             if same(wanted, record.fields):
-                return self._revert(record, wanted, leaving=record.other_fields)
+                return self.revert(record, wanted, leaving=record.other_fields)
             if not same(wanted, record.other_fields):
                 # A hook may send only what differs, so it needs a known start.
-                record = self._revert(record, record.fields, leaving=record.other_fields)
+                record = self.revert(record, record.fields, leaving=record.other_fields)
         if self.caller.rolling_back:
-            return self._revert(record, wanted, leaving=record.fields)
+            return self.revert(record, wanted, leaving=record.fields)
         token = record.update_token or new_token()  # an update that is sent again keeps its key
         return self._send_update(record, record.begin_update(wanted, token), record.fields, wanted, token)
 
-    def _revert(self, record: Record, wanted: Fields, *, leaving: Fields) -> Record:
+    def revert(self, record: Record, wanted: Fields, *, leaving: Fields) -> Record:
         return self._send_update(record, record.begin_revert(wanted, leaving=leaving), leaving, wanted, new_token())
 
     def _send_update(self, before: Record, begun: Record, old: Fields, new: Fields, token: str) -> Record:
@@ -153,7 +155,10 @@ class Transitions:
             if not self.caller.rolling_back:
                 raise
             encoded = before.result  # the same mistake that started the rollback must not stop it
-        return self.ledger.put(begun.updated(new, encoded))
+        record = with_used_remotes(begun.updated(new, encoded), bound)
+        if bound.can.locate:
+            record = self.lookups.located(record)
+        return self.ledger.put(self.lookups.with_mark_checked(record) if record.marked else record)
 
     def wait(self, record: Record, bound: BoundStep | None = None) -> None:
         bound = bound or self.lookups.bind(record)
@@ -171,6 +176,9 @@ class Transitions:
             return True
         verified = self.verify(record.id)
         if verified is None:
+            return False
+        if verified.id not in self.caller.made_now and fate is Fate.DELETED and self.lookups.is_strangers(verified):
+            self.ledger.drop(verified)
             return False
         self.delete(verified)
         return True
@@ -212,12 +220,30 @@ class Transitions:
         elif record.state is State.OPEN_DRAFT:
             self._drop_open_draft(record, bound)
         elif record.state is State.DELETING and not bound.can.read:
-            self.delete(record)  # nothing can tell whether it arrived, so the delete is finished
+            self._finish_delete(record)
         elif record.other_fields is None:
             self._verify_existence(record, bound)
         elif bound.can.read:
             self._verify_update(record, record.other_fields)
         return self.ledger.records.get(id)
+
+    def _finish_delete(self, record: Record) -> None:
+        """Nothing can tell whether it arrived. If it did, someone else may have taken the name since."""
+        if self.lookups.is_strangers(record):
+            self.ledger.drop(record)
+        else:
+            self.delete(record)
+
+    def recover(self, id: str) -> None:
+        """Verify what an earlier run left. An object that only `find` saw may be half made, or changed since."""
+        record = self.ledger.records.get(id)
+        was_creating = record is not None and record.state is State.CREATING
+        record = self.verify(id)
+        if record and was_creating and not record.children:
+            bound = self.lookups.bind(record)
+            # It was there a moment ago, so a read that misses it proves nothing.
+            if bound.can.find and bound.can.read and (live := self.lookups.read(record)):
+                self.ledger.put(live)
 
     def _verify_create(self, record: Record, bound: BoundStep) -> None:
         if bound.can.find:
@@ -283,14 +309,22 @@ class Transitions:
         elif other is None:
             self.ledger.put(one.still_undecided(other_fields))
         elif same(one.fields, other.fields):
-            self.ledger.put(one.verified())
+            self.ledger.put(self.lookups.with_mark_checked(one.verified()) if one.marked else one.verified())
         else:
             self.ledger.put(one.still_undecided(other.fields))
 
 
-def conflict(step: Step[Any]) -> ClashError:
-    return ClashError(
-        f"{one_line(describe(step), 200)} already exists and was not made by this resource. If you renamed the "
-        "resource or its class, give it `aliases`. Otherwise choose another name, remove that object or, where the "
-        "resource offers that, adopt it (a step does with adopt=True)."
-    )
+def conflict(bound: BoundStep, twin: Record | None = None) -> ClashError:
+    """`twin` is a record of this resource that may stand for the object."""
+    message = f"{one_line(describe(bound.step), 200)} already exists and was not made by this "
+    if twin:
+        return ClashError(
+            f"{message}step. If it is the object that the step {twin.key} has held so far, say so with "
+            f"was={twin.key!r}. Otherwise choose another name, or remove that object."
+        )
+    message += "resource. If you renamed the resource or its class, give it `aliases`. Otherwise choose another name"
+    if bound.can.read or vars(bound.step).keys() <= set(bound.step.identity):
+        return ClashError(
+            f"{message}, remove that object or, where the resource offers that, adopt it (a step does with adopt=True)."
+        )
+    return ClashError(f"{message}, or remove that object.")

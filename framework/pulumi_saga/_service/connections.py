@@ -1,23 +1,25 @@
-"""Connections as they are stored, and the clients that they open."""
+"""Connections as they are stored, and where they lead."""
 
 import dataclasses
+import hashlib
 import json
 import os
-import threading
+import re
 from collections.abc import Iterator
 from typing import Any
 
 from pulumi_saga._codec.names import class_named, name_of
-from pulumi_saga._codec.secrets import secrets_kept_in
+from pulumi_saga._codec.secrets import one_line
 from pulumi_saga._codec.shapes import Shape, shape_of
 from pulumi_saga._codec.unknowns import PENDING, has_pending
-from pulumi_saga._codec.values import LEFT_OUT, Json, canonical, from_json, to_json
+from pulumi_saga._codec.values import LEFT_OUT, Json, canonical, from_json, same, to_json
 from pulumi_saga._errors import ProgramError
+from pulumi_saga._ledger.remote import Remote
 from pulumi_saga._model.args import Args, Connection, Source
 from pulumi_saga._model.context import Settings
+from pulumi_saga._service.secrecy import holds_known_secret
 
-_lock = threading.Lock()
-_clients: dict[str, tuple[threading.Lock, list[Any]]] = {}
+_USER_IN_URL = re.compile(r"//[^/\s]*@")
 
 
 def connections_in(args: Args, shape: Shape) -> dict[str, Json]:
@@ -68,70 +70,44 @@ def _no_value(field: str, source: Source, *, secret: bool) -> ProgramError:
     return ProgramError(f"{field} has no value: {', or '.join(ways)}.")
 
 
-def moved(old: dict[str, Json], new: dict[str, Json], settings: Settings) -> list[str]:
-    """The connections that now name another remote, or may once their values are known."""
-    found = []
-    for path in old.keys() & new.keys():
-        if new[path] is PENDING:
-            changed = bool(resolve(path, old[path], settings).identity)
-        elif not has_pending(new[path]) and old[path] == new[path]:
-            changed = False
-        else:
-            now = _identity(path, new[path], settings)
-            # Credentials may have moved out of config since, so the old ones must not be needed here.
-            was = {**old[path], "fields": {**_credentials(new[path]), **old[path]["fields"]}}
-            changed = has_pending(now) or now != _identity(path, was, settings)
-        if changed:
-            found.append(path)
-    return sorted(found)
-
-
-class Clients:
-    def __init__(self, connections: dict[str, Json], settings: Settings) -> None:
-        self._connections = connections
-        self._settings = settings
-        self._opened: dict[tuple[type, str | None], Any] = {}
-
-    def client(self, cls: type, name: str | None) -> Any:
-        if (cls, name) not in self._opened:
-            self._opened[cls, name] = _open(self._find(cls, name))
-        return self._opened[cls, name]
-
-    def identities(self) -> list[str]:
-        """Which remotes the connections lead to."""
-        return sorted(
-            {canonical(_identity(path, stored, self._settings)) for path, stored in self._connections.items()}
-        )
-
-    def _find(self, cls: type, name: str | None) -> Connection[Any]:
-        for path, stored in self._connections.items():
-            if name in (None, path) and issubclass(class_named(stored["class"]), cls):
-                return resolve(path, stored, self._settings)
-        raise ProgramError(
-            f"The resource has no {cls.__name__} connection{f' named {name}' if name else ''}. "
-            f"Add `{name or cls.__name__.lower()}: Arg[{cls.__name__}]` to its Args."
-        )
-
-
-def _open(connection: Connection[Any]) -> Any:
-    key = canonical([name_of(type(connection)), to_json(connection, "connection")])
-    with _lock:
-        opening, opened = _clients.setdefault(key, (threading.Lock(), []))
-    with opening:
-        if not opened:
-            with secrets_kept_in(None):  # the client outlives this operation, so what it knows must too
-                opened.append(connection.open())
-    return opened[0]
-
-
-def _identity(path: str, stored: Json, settings: Settings) -> list[Json]:
+def remote_at(path: str, stored: Json, settings: Settings) -> Remote:
+    """Where the connection leads with today's config and environment."""
     connection = resolve(path, stored, settings)
-    return [to_json(getattr(connection, name), path) for name in connection.identity]
+    shapes = shape_of(type(connection)).fields
+    identity = {name: to_json(getattr(connection, name), path) for name in connection.identity}
+    looked_up = {name: to_json(getattr(connection, name), path) for name in connection._sources}
+    secrets = {}
+    for name, value in looked_up.items():
+        if name not in stored["fields"] and value and _is_secret(value, shapes[name]):
+            secrets[name] = value
+    return Remote(
+        path,
+        stored,
+        identity,
+        looked_up_secrets=hashlib.sha256(canonical(secrets).encode()).hexdigest()[:16],
+        is_secret=any(_is_secret(value, shapes[name]) for name, value in identity.items()),
+    )
 
 
-def _credentials(stored: Json) -> dict[str, Json]:
-    cls: Any = class_named(stored["class"])
-    return {name: value for name, value in stored["fields"].items() if name not in cls.identity}
+def _is_secret(value: Json, shape: Shape) -> bool:
+    return shape.holds_secrets or (not has_pending(value) and holds_known_secret(canonical(value)))
+
+
+def identities_differ(one: Remote, other: Remote) -> bool:
+    if one.identity is None or other.identity is None:
+        return False
+    if one.connection["class"] != other.connection["class"] and one.identity.keys() != other.identity.keys():
+        return True
+    # The class may have gained or lost a field since.
+    return any(not same(value, other.identity[name]) for name, value in one.identity.items() if name in other.identity)
+
+
+def address_of(remote: Remote) -> str:
+    parts = [f"{name}={value}" for name, value in (remote.identity or {}).items() if value not in (None, "")]
+    address = "[secret]" if remote.is_secret else _USER_IN_URL.sub("//[secret]@", ", ".join(parts))
+    if address and remote.fingerprint:
+        return one_line(f"{address} ({remote.fingerprint})")
+    return one_line(address or remote.fingerprint or "its default address")
 
 
 def _parse(text: str, path: str) -> Json:

@@ -8,11 +8,11 @@ from pulumi_saga._errors import Abandoned, JournalError, with_cause
 from pulumi_saga._journal.entry import CREATE, REPORT, About, Entry, Name
 from pulumi_saga._journal.journal import Journal, resource_digest
 from pulumi_saga._ledger.ledger import Ledger
-from pulumi_saga._ledger.record import new_token
 from pulumi_saga._ledger.steps import upgrade_records
 from pulumi_saga._model.context import Settings
 from pulumi_saga._runner.host import Host
 from pulumi_saga._runner.operations import distrust_after_crash
+from pulumi_saga._service.renames import new_revision
 from pulumi_saga._service.secrecy import learn_from_ledger
 
 
@@ -26,7 +26,7 @@ def prepare_for_use(ledger: Ledger, settings: Settings) -> Ledger:
 @contextlib.contextmanager
 def journaled(journal: Journal, host: Host, about: About, ledger: Ledger) -> Iterator[tuple[Entry, Ledger]]:
     """Gives the entry, and the ledger to work on: that of an interrupted run, or else the one from state."""
-    name = Name(resource_digest(about.urn, about.backend), ledger.revision or CREATE, new_token())
+    name = Name(resource_digest(about.urn, about.backend), ledger.revision or CREATE, new_revision(about))
     waited = False
 
     def on_wait() -> None:

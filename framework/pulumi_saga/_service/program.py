@@ -8,24 +8,27 @@ from pulumi_saga._codec.values import Json, from_json, to_json
 from pulumi_saga._codec.wire import from_wire, to_wire
 from pulumi_saga._errors import ProgramError, StateError
 from pulumi_saga._ledger.ledger import Ledger
-from pulumi_saga._ledger.record import Record, new_token
+from pulumi_saga._ledger.record import Origin, Record, new_token
 from pulumi_saga._ledger.steps import encode_fields, encode_result
 from pulumi_saga._model.context import Settings
 from pulumi_saga._model.saga import Saga
+from pulumi_saga._runner.declarations import ResourceOptions
 from pulumi_saga._service import secrecy
 from pulumi_saga._service.connections import connections_in, resolve
 from pulumi_saga._service.requests import Desired, Saved
 
 
 class Program:
-    def __init__(self, desired: Desired, settings: Settings) -> None:
+    def __init__(self, desired: Desired, settings: Settings, *, was_protected: bool = False) -> None:
         """Raises `ProgramError` for wrong arguments."""
         self._definition = desired.definition
         given = from_json(desired.arguments)
         self.secrets = secrecy.learn_from_program(desired, given, settings)
         self.secret_config = list(desired.secret_config)
         self.secret_outputs = secrecy.always_secret_outputs(desired)
-        self.create_first = desired.create_first
+        self.secret_arguments = secrecy.marked_texts(list(self._definition.arguments.secret_parts(given)))
+        # Lifting the protection takes an `up` of its own.
+        self.options = ResourceOptions(desired.create_first, protect=desired.protect or was_protected)
         self.has_unknowns = has_pending(to_json(given, "the arguments"))  # which also enforces the limit of size
         self._args = self._definition.arguments.load(given, "")
         self.connections = connections_in(self._args, self._definition.arguments)
@@ -66,7 +69,9 @@ class Program:
                 f"define {self._definition.name}.migrate(id, outputs). Or give the resource another name."
             )
         records = []
+        remotes = {path: path for path in self.connections}
         for rank, (key, (step, result)) in enumerate(steps.items()):
             record = Record(new_token(), key, name_of(type(step)), encode_fields(key, step), rank=rank)
+            record = record._replace(origin=Origin.UNKNOWN, remotes=remotes, remotes_guessed=bool(remotes))
             records.append(record.created(encode_result(key, step, result)))
         return Ledger(records)

@@ -1,10 +1,14 @@
 """The Pulumi project around a directory: its settings and its backend."""
 
+import hashlib
 import json
 import os
+import re
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
+
+_STACK_KEY = re.compile(rb"(?:encryptionsalt|encryptedkey)\W+([\w+/=:]+)")
 
 
 def project_file(start: Path) -> Path | None:
@@ -17,6 +21,19 @@ def project_settings(file: Path) -> dict[str, Any]:
 
     settings: dict[str, Any] = yaml.safe_load(file.read_bytes()) or {}
     return settings
+
+
+def stack_id_of(start: Path, stack: str) -> str:
+    """A digest of the key in the stack's settings file, which `pulumi stack rename` keeps. Empty if there is none."""
+    file = project_file(start)
+    if file is None:
+        return ""
+    folder = file.parent
+    if b"stackConfigDir" in file.read_bytes():
+        folder /= project_settings(file).get("stackConfigDir", "")
+    settings = folder / f"Pulumi.{stack}{file.suffix}"
+    key = _STACK_KEY.search(settings.read_bytes()) if settings.is_file() else None
+    return hashlib.sha256(key[1]).hexdigest()[:16] if key else ""
 
 
 def backend_of(start: Path, organization: str) -> str:

@@ -1,4 +1,4 @@
-"""The words of a report, a plan and a drift. Every line is redacted.
+"""The words of a report. Every line is redacted.
 
 Pulumi's events keep only this text of a report, so `pulumi-saga explain` reads it back. tests/formats has a sample.
 """
@@ -11,8 +11,7 @@ from pulumi_saga._codec.values import canonical
 from pulumi_saga._ledger.record import Record, State
 from pulumi_saga._ledger.steps import describe, step_of
 from pulumi_saga._runner.outcome import FailedJob, Reversal
-from pulumi_saga._runner.plan import Plan, Planned, Verb
-from pulumi_saga._service.report import Drift, Report, Standing
+from pulumi_saga._service.report import Report, Standing
 from pulumi_saga._service.tracebacks import headline, traceback_of
 
 MOST_LINES = 30
@@ -33,6 +32,8 @@ _REVERSALS = {
     Reversal.NO_UNDO: "left as it is, since {} has no undo",
     Reversal.GONE_WITH_PARENT: "goes with {}",
     Reversal.GIVEN_BACK: "given back, not deleted",
+    Reversal.STILL_HELD: "not deleted, since {} holds the same object",
+    Reversal.MAY_BE_HELD: "not deleted, since {} may hold the same object; if it is another, remove it by hand",
     Reversal.DRAFT_DROPPED: "draft dropped",
     Reversal.DRAFT_ABANDONED: "draft abandoned",
     Reversal.RESTORED: "restored",
@@ -48,26 +49,13 @@ _STANDINGS = {
     Standing.NOTHING_CHANGED: "Nothing was changed.",
     Standing.NOTHING_LEFT: "Rolled back: nothing is left.",
     Standing.AS_IT_WAS: "Rolled back: everything is as it was.",
+    Standing.MADE_AGAIN: "Rolled back, but what had been deleted first is new: the original is gone, with its data.",
+    Standing.SOME_KEPT: "Rolled back, except for what another step may hold.",
     Standing.IN_DOUBT: "Rolled back, except for what is in doubt.",
     Standing.EARLIER_CHANGES_LEFT: "This run is rolled back, but an earlier one left changes. What exists is recorded.",
     Standing.COMMITTED: "The changes were committed, so they stay. The progress is recorded.",
     Standing.ROLLBACK_UNFINISHED: "The rollback is unfinished. What exists is recorded.",
     Standing.NOT_DELETED: "The resource is not deleted yet.",
-}
-
-_PLANNED = {
-    Verb.CREATE: "+ {key}",
-    Verb.CREATE_OR_ADOPT: "+ {key} (adopted, if it exists)",
-    Verb.UPDATE: "~ {key}",
-    Verb.FORK: "~ {key} (new draft)",
-    Verb.REPLACE: "+- {key}",
-    Verb.RECREATE: "-+ {key}",
-    Verb.MAY_CHANGE: "? {key}",
-    Verb.PROBE: "> {key}",
-    Verb.RENAME: "= {key} (was {old_key}; no call)",
-    Verb.DELETE: "- {key}",
-    Verb.DELETE_OLD: "- {key} (the old one, with its parent)",
-    Verb.FORGET: "- {key} (forgotten, not deleted)",
 }
 
 
@@ -81,6 +69,8 @@ class RenderedReport(NamedTuple):
 
 def report_text(report: Report) -> RenderedReport:
     result = _STANDINGS[report.standing]
+    if report.original_is_gone:
+        result += " This was a replacement, and Pulumi deleted the old resource first: the original is gone."
     if report.new_results:
         result += (
             " Restoring gave steps new results, so the next preview shows an update even if you put the program back."
@@ -95,7 +85,7 @@ def report_text(report: Report) -> RenderedReport:
     sections += [
         _listed("Rollback:", rollback),
         _listed(
-            "In doubt. These may exist, and are no longer tracked; if one does, remove or adopt it:",
+            "In doubt. These may exist, and are no longer tracked; if one does, remove it:",
             [_doubt(record) for record in report.doubts],
         ),
         _listed("Still exists:", [_existing(record) for record in report.existing]),
@@ -134,6 +124,11 @@ def _next_step(report: Report) -> str:
     command = {"refresh": "refresh", "delete": "destroy"}.get(report.operation, "up")
     if report.standing is Standing.NOT_DELETED:
         text = "fix the cause, then run the same command again."
+    elif report.only_in_journal:
+        text = (
+            "Pulumi could not save this resource, so `pulumi destroy` does not know of it. Fix the cause, then run "
+            f"`pulumi up` to finish the job or `pulumi-saga journal undo {report.only_in_journal}` to remove it all."
+        )
     elif report.standing is Standing.ROLLBACK_UNFINISHED:
         text = "fix what stopped it, then run `pulumi up` to finish the job or `pulumi destroy` to remove it all."
     else:
@@ -144,34 +139,6 @@ def _next_step(report: Report) -> str:
             f"since is stale here. `pulumi {command} --run-program` uses the current config."
         )
     return text
-
-
-def plan_text(plan: Plan) -> str:
-    parts = [_listed("Steps:", [_planned(step) for step in plan.steps])]
-    if any(step.verb is Verb.MAY_CHANGE for step in plan.steps):
-        parts.append("? may change: it depends on a value that is not known until `up`")
-    if not plan.complete:
-        parts.append("Later steps depend on a value that is not known until `up`.")
-    return "\n".join(filter(None, parts))
-
-
-def _planned(step: Planned) -> str:
-    line = _PLANNED[step.verb].format(key=step.key, old_key=step.old_key)
-    return f"{line} ({', '.join(step.fields)})" if step.fields else line
-
-
-def deleted_first_warning(plan: Plan) -> str:
-    return f"Deleted before being made again, which can lose data: {one_line(', '.join(plan.deleted_first))}"
-
-
-def drift_text(drift: list[Drift]) -> str:
-    lines = []
-    for found in drift:
-        if found.is_gone:
-            lines.append(f"- {found.key} (gone)")
-        else:
-            lines.append(f"~ {found.key} ({', '.join(found.fields) or 'result'})")
-    return _listed("Drift:", lines)
 
 
 def _listed(title: str, lines: list[str]) -> str:

@@ -26,6 +26,8 @@ class Standing(enum.Enum):
     NOTHING_CHANGED = enum.auto()
     NOTHING_LEFT = enum.auto()
     AS_IT_WAS = enum.auto()
+    MADE_AGAIN = enum.auto()
+    SOME_KEPT = enum.auto()
     IN_DOUBT = enum.auto()
     EARLIER_CHANGES_LEFT = enum.auto()
     COMMITTED = enum.auto()
@@ -44,13 +46,16 @@ class Report(NamedTuple):
     new_results: bool
     diagnosis: Diagnosis
     credentials_may_be_stale: bool
+    original_is_gone: bool = False
+    """It was the create of a replacement that deletes first."""
+    only_in_journal: str = ""
+    """The entry of a create whose state Pulumi could not be given."""
 
 
 class Drift(NamedTuple):
-    key: str
-    is_gone: bool = False
-    fields: tuple[str, ...] = ()
-    """None, when only the result differs."""
+    old: Record
+    new: Record | None
+    """`None` when it is gone."""
 
 
 def failure_report(
@@ -90,8 +95,12 @@ def _standing(operation: str, outcome: Outcome, ledger: Ledger, effect: Effect) 
         return Standing.IN_DOUBT
     if not outcome.rollback:
         return Standing.NOTHING_CHANGED
-    gave_back = any(done.how is Reversal.GIVEN_BACK for done in outcome.rollback)
-    if operation == "create" and not gave_back:
+    reversals = {done.how for done in outcome.rollback}
+    if Reversal.MADE_AGAIN in reversals:
+        return Standing.MADE_AGAIN
+    if Reversal.MAY_BE_HELD in reversals:
+        return Standing.SOME_KEPT
+    if operation == "create" and Reversal.GIVEN_BACK not in reversals:
         return Standing.NOTHING_LEFT
     return Standing.AS_IT_WAS
 
@@ -122,10 +131,9 @@ def drift_between(before: list[Record], after: list[Record]) -> list[Drift]:
     for old in before:
         new = live.get(old.id)
         if new is None:
-            drift.append(Drift(old.key, is_gone=True))
+            drift.append(Drift(old, None))
             continue
-        fields = differing_fields(old, new)
-        if fields or not same(old.result, new.result):
-            drift.append(Drift(old.key, fields=fields))
+        if differing_fields(old, new) or not same(old.result, new.result):
+            drift.append(Drift(old, new))
         drift += drift_between(list(old.children), list(new.children))
     return drift

@@ -23,6 +23,9 @@ class Desired(NamedTuple):
     organization: str = ""
     create_first: bool = False
     """Whether a replacement is made before the old resource is deleted."""
+    protect: bool = False
+    aliases: Sequence[str] = ()
+    """The URNs that it has had."""
 
 
 class Saved(NamedTuple):
@@ -32,6 +35,10 @@ class Saved(NamedTuple):
     outputs: dict[str, Json]
     ledger: str | None
     """It must be stored as a secret. `None` in the state of a hand-written provider."""
+    was_protected: bool = False
+    """Whether the resource had the option `protect` at the last `up`."""
+    last_secrets: Sequence[object] = ()
+    """The arguments of the last `up` that are secret by annotation, which a ledger of format 1 lacks."""
 
 
 class Diff(NamedTuple):

@@ -8,7 +8,8 @@ A value is a known secret when any of these holds:
 4. A step or a connection passed it to `mark_secret`.
 
 The engine hands everything back in clear, and each command is a new process. So the ledger remembers the values of (2)
-and the keys of (3), and (1) is learnt again when the records are loaded. (4) lasts only as long as the process.
+and of the arguments of (1), and the keys of (3). The rest of (1) is learnt again when the records are loaded. (4) lasts
+only as long as the process.
 
 Known secrets are cut out of all text by `_codec.secrets`. In state, the ledger is secret as a whole, an argument is
 secret for (1) and (2), and `protect_output` decides for each output.
@@ -29,14 +30,18 @@ from pulumi_saga._service.requests import Desired, Saved
 def learn_from_program(desired: Desired, arguments: dict[str, Any], settings: Settings) -> list[str]:
     """Returns the values of the secret Outputs among these decoded arguments, for the ledger to remember."""
     values = [_value_at(arguments, path) for path in desired.secret_paths]
-    texts = sorted({leaf.decode(errors="backslashreplace") for leaf in secret_leaves(values)})
-    mark_secret(texts)
+    texts = marked_texts(values)
     mark_secret([settings(key) for key in desired.secret_config])
     return texts
 
 
+def marked_texts(values: object) -> list[str]:
+    """Marks them, and returns them as the ledger remembers them."""
+    return mark_secret(sorted({leaf.decode(errors="backslashreplace") for leaf in secret_leaves(values)}))
+
+
 def learn_from_ledger(ledger: Ledger, settings: Settings) -> None:
-    mark_secret(ledger.secrets)
+    mark_secret([ledger.secrets, ledger.secret_arguments])
     mark_secret([settings(key) for key in ledger.secret_config])
 
 

@@ -7,11 +7,10 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from datetime import UTC, datetime
 
-from pulumi_saga._causes import UNSAVED_WORK
 from pulumi_saga._codec.unknowns import has_pending
 from pulumi_saga._codec.values import Json, same
 from pulumi_saga._codec.wire import as_json, from_wire
-from pulumi_saga._errors import JournalError, StateError, with_cause
+from pulumi_saga._errors import JournalError, StateError
 from pulumi_saga._journal.entry import CREATE, About, Entry, Name
 from pulumi_saga._journal.journal import Journal, resource_digest
 from pulumi_saga._ledger.formats import Contents, ledger_text, load_ledger
@@ -21,13 +20,14 @@ from pulumi_saga._ledger.steps import abilities_of_record
 from pulumi_saga._model.saga import Saga
 from pulumi_saga._runner import operations
 from pulumi_saga._runner.calls import Caller
-from pulumi_saga._runner.declarations import Progress
 from pulumi_saga._runner.host import Host
-from pulumi_saga._runner.plan import Plan, make_plan
-from pulumi_saga._service import render, secrecy
-from pulumi_saga._service.connections import Clients, moved
+from pulumi_saga._runner.outcome import Outcome
+from pulumi_saga._service import preview as previews
+from pulumi_saga._service import remotes, renames, secrecy
+from pulumi_saga._service.clients import Clients
 from pulumi_saga._service.failure import OperationError, reported
 from pulumi_saga._service.journaled import close, journaled, prepare_for_use, undecided
+from pulumi_saga._service.plan_text import drift_text
 from pulumi_saga._service.program import Program
 from pulumi_saga._service.report import Effect, drift_between, failure_report
 from pulumi_saga._service.requests import UNFINISHED_ID, Desired, Diff, Saved
@@ -43,42 +43,63 @@ class Service:
     """Given the organization."""
     save_partial: Callable[[Saved, OperationError], bool]
     """Hands the engine state to save though the operation fails, and says whether it could."""
+    stack_id: Callable[[str], str] = lambda stack: ""
+    """Given a stack's name, what tells it from others after a rename. Empty for one that is not known."""
 
     def check(self, desired: Desired, *, preview: bool) -> None:
         """Plan a create."""
         with reported("plan"):
             program = Program(desired, self.host.settings)
             journal = self.journal()  # a wrong setting for it fails here, before any change
-            interrupted = self._interrupted_create(journal, desired) if preview else None
-            self._plan(program, Ledger(), interrupted, show=preview)
+            if replaced := self.host.stack.diffed.pop(self.host.urn, None):
+                previews.show_replacement(self.host, replaced, program.options, show=preview)
+            if not preview:
+                previews.outputs_of(previews.quiet_plan(program, Ledger()), program)
+                return
+            interrupted = self._interrupted_create(journal, desired)
+            ledger = self._ledger_of_interrupted_run(interrupted, program) or Ledger()
+            plan = previews.shown_plan(self.host, program, ledger, interrupted=interrupted is not None)
+            previews.outputs_of(plan, program)
 
     def diff(self, saved: Saved, desired: Desired, *, preview: bool) -> Diff:
         with reported("plan"):
-            program = Program(desired, self.host.settings)
+            program = Program(desired, self.host.settings, was_protected=saved.was_protected)
             ledger = self._ledger(saved, program)
-            if paths := moved(ledger.connections, program.connections, self.host.settings):
-                arguments = {path.partition(".")[0] for path in paths}
-                return Diff(changes=True, replaces=sorted(arguments))
+            self.host.stack.hold(ledger.revision, self.host.urn, ledger)
+            differing, unknown = remotes.readdressed(ledger, program.connections, self.host.settings)
+            if unknown and not preview:
+                # The engine asks so when the remote itself is about to be deleted and made again.
+                previews.show_replacement(self.host, ledger, program.options, show=True)
+                return Diff(changes=True, replaces=sorted({path.partition(".")[0] for path in unknown}))
+            self.host.stack.diffed[self.host.urn] = ledger
+
             interrupted = self._interrupted(ledger)
-            plan, outputs = self._plan(program, ledger, interrupted, show=preview)
-            changes = (
-                plan.changes
-                or interrupted is not None
+            stored = {path: ledger.remotes[id].connection for path, id in ledger.current_remotes().items()}
+            has_work_left = (
+                interrupted is not None
                 or ledger.unfinished
                 or saved.ledger is None
                 or not all(record.is_certain for record in ledger.records.values())
-                or _differ(outputs, saved.outputs)
-                or _differ(program.connections, ledger.connections)
+            )
+            has_other_settings = (
+                bool(differing)
+                or _differ(program.connections, {path: stored.get(path) for path in program.connections})
                 or not program.secret_outputs.issubset(ledger.secret_outputs)
                 or program.secrets != ledger.secrets
             )
-            return Diff(changes, replaces=[])
+            if preview:
+                ledger = self._ledger_of_interrupted_run(interrupted, program) or ledger
+                plan = previews.shown_plan(self.host, program, ledger, interrupted=interrupted is not None)
+            else:
+                plan = previews.quiet_plan(program, ledger)
+            has_other_outputs = _differ(previews.outputs_of(plan, program), saved.outputs)
+            return Diff(plan.changes or has_work_left or has_other_settings or has_other_outputs, replaces=[])
 
     def apply(self, saved: Saved | None, desired: Desired) -> Saved:
         """Create, or update."""
         operation = "update" if saved else "create"
         with reported(operation):
-            program = Program(desired, self.host.settings)
+            program = Program(desired, self.host.settings, was_protected=bool(saved and saved.was_protected))
             ledger = self._ledger(saved, program) if saved else Ledger()
             in_state, was_unfinished = Contents(ledger), ledger.unfinished
             outputs = secrecy.outputs_protected_again(saved, ledger) if saved else {}
@@ -88,15 +109,19 @@ class Service:
                 nonlocal new_outputs
                 new_outputs = program.outputs(program.steps(saga))
 
+            if saved is None:
+                self._take_over_interrupted_create(desired)
             with self._journaled(operation, ledger, desired.organization) as (entry, ledger):
-                self._take_connections_and_secrets(entry, ledger, program)
-                caller = self._caller(ledger, entry.sync)
-                outcome = operations.reconcile(ledger, caller, steps, create_first=program.create_first)
+                caller = self._prepared_for_program(entry, ledger, program)
+                outcome = operations.reconcile(ledger, caller, steps, program.options)
                 if outcome.committed and new_outputs is not None:
                     outputs = new_outputs
 
                 if not outcome.failures:
-                    ledger.connections, ledger.secrets = program.connections, program.secrets
+                    self._tell_the_stack(ledger, entry)
+                    remotes.forget_unused(ledger, program.connections)
+                    ledger.secrets, ledger.secret_arguments = program.secrets, program.secret_arguments
+                    ledger.recent.clear()
                     new_state = _new_state(saved, outputs, ledger, entry, unfinished=False)
                     close(self.host, entry, entry.reply)
                     return new_state
@@ -109,12 +134,17 @@ class Service:
                     effect = Effect.NONE
                 else:
                     effect = Effect.NEW_RESULTS
-                error = OperationError(failure_report(operation, outcome, ledger, effect))
+                report = failure_report(operation, outcome, ledger, effect)
+                report = report._replace(original_is_gone=saved is None and self.host.urn in self.host.stack.deleted)
+                error = OperationError(report)
                 # An entry that cannot be removed is out of date. A new revision in state keeps it from applying.
                 nothing_to_save = state_is_true and close(self.host, entry, entry.remove)
                 if not nothing_to_save:
+                    self._tell_the_stack(ledger, entry)
                     is_saved = self.save_partial(_new_state(saved, outputs, ledger, entry, unfinished=True), error)
                     close(self.host, entry, entry.reply if is_saved else entry.sync)
+                    if not is_saved and saved is None:
+                        error = OperationError(report._replace(only_in_journal=str(entry.name)))
                 self._keep_report(entry, error)
                 raise error
 
@@ -122,31 +152,36 @@ class Service:
         with reported("delete"):
             ledger = self._ledger(saved)
             in_state = Contents(ledger)
-            with self._journaled("delete", ledger, ledger.organization) as (entry, ledger):
-                outcome = operations.delete(ledger, self._caller(ledger, entry.sync))
-                if not outcome.failures:
-                    close(self.host, entry, entry.remove)
-                    return
-                # Pulumi saves nothing of a failed delete, so the entry stays as the only record of it.
-                state_is_true = Contents(ledger).same_objects(in_state)
-                close(self.host, entry, entry.remove if state_is_true else entry.sync)
-                error = OperationError(failure_report("delete", outcome, ledger, Effect.CHANGES_LEFT))
-                self._keep_report(entry, error)
-                raise error
+            # Of two resources that hold one object and both go, the second deletes it.
+            self.host.stack.release(ledger.revision)
+            self.host.stack.diffed.pop(self.host.urn, None)
+            try:
+                with self._journaled("delete", ledger, ledger.organization) as (entry, ledger):
+                    outcome = operations.delete(ledger, self._confirmed_caller(ledger, entry.sync))
+                    self._end_delete(entry, ledger, outcome, in_state)
+            except Exception:
+                self.host.stack.hold(ledger.revision, self.host.urn, ledger)
+                raise
+            self.host.stack.deleted.add(self.host.urn)
 
     def undo(self, name: Name) -> None:
-        """Remove what an interrupted create left."""
+        """Remove what an interrupted create left, but for what the resources in `host.stack` hold."""
         with reported("delete"), self.journal().lock(name):
             entry = self.journal().entry(name)
             if entry.ledger is None:
                 return  # another run has finished it meanwhile
-            ledger = prepare_for_use(entry.ledger, self.host.settings)
+            ledger = self._prepared(entry.ledger)
             operations.distrust_after_crash(ledger)
-            outcome = operations.delete(ledger, self._caller(ledger, entry.sync), roll_back_first=True)
+            outcome = operations.delete(ledger, self._confirmed_caller(ledger, entry.sync), roll_back_first=True)
             something_is_left = bool(outcome.failures and ledger.records)
             close(self.host, entry, entry.sync if something_is_left else entry.remove)
             if outcome.failures:
                 raise OperationError(failure_report("delete", outcome, ledger, Effect.CHANGES_LEFT))
+
+    def hold(self, urn: str, stored_ledger: str) -> None:
+        """Tell the stack of a resource that this command does not diff."""
+        ledger = self._prepared(load_ledger(stored_ledger))
+        self.host.stack.hold(ledger.revision, urn, ledger)
 
     def read(self, saved: Saved) -> Saved | None:
         """Refresh. Returns `None` when the resource is gone."""
@@ -154,11 +189,11 @@ class Service:
             ledger = self._ledger(saved)
             before = ledger.ordered()
             interrupted = self._interrupted(ledger)
-            outcome = operations.refresh(ledger, self._caller(ledger, write_journal=lambda: None))
+            outcome = operations.refresh(ledger, self._confirmed_caller(ledger, write_journal=lambda: None))
             if outcome.failures:
                 raise OperationError(failure_report("refresh", outcome))
             if drift := drift_between(before, ledger.ordered()):
-                self.host.log("info", render.drift_text(drift))
+                self.host.log("info", drift_text(drift))
                 if not _holds_an_object(ledger) and not interrupted:
                     return None
             outputs = secrecy.outputs_protected_again(saved, ledger)
@@ -166,72 +201,88 @@ class Service:
 
     def _ledger(self, saved: Saved, program: Program | None = None) -> Ledger:
         if saved.ledger is not None:
-            return prepare_for_use(load_ledger(saved.ledger), self.host.settings)
+            ledger = self._prepared(load_ledger(saved.ledger), program)
+            ledger.secret_arguments = ledger.secret_arguments or secrecy.marked_texts(saved.last_secrets)
+            return ledger
         if program is None:
             raise StateError("This state has no ledger, and a composite cannot be imported. Create it with adopt=True.")
         ledger = program.migrated(saved)
         ledger.revision = hashlib.sha256(f"{self.host.urn}\n{saved.id}".encode()).hexdigest()[:32]
         return ledger
 
-    def _caller(self, ledger: Ledger, write_journal: Callable[[], None]) -> Caller:
-        return Caller(self.host, ledger, Clients(ledger.connections, self.host.settings), write_journal)
+    def _prepared(self, ledger: Ledger, program: Program | None = None) -> Ledger:
+        prepare_for_use(ledger, self.host.settings)
+        remotes.learn_identities(ledger, program.connections if program else {}, self.host.settings)
+        return ledger
+
+    def _confirmed_caller(self, ledger: Ledger, write_journal: Callable[[], None]) -> Caller:
+        clients = Clients(ledger, self.host)
+        remotes.learn_identities(ledger, {}, self.host.settings)  # it may have come from the journal
+        remotes.confirm(ledger, clients, self.host)
+        return Caller(self.host, ledger, clients, write_journal)
+
+    def _prepared_for_program(self, entry: Entry, ledger: Ledger, program: Program) -> Caller:
+        """Give the ledger the program's connections and secrets, and keep the old ones that its cleanup may need."""
+        ledger.secrets = sorted({*ledger.secrets, *program.secrets})
+        ledger.secret_arguments = sorted({*ledger.secret_arguments, *program.secret_arguments})
+        ledger.secret_config = program.secret_config
+        clients = Clients(ledger, self.host)
+        remotes.learn_identities(ledger, program.connections, self.host.settings)  # it may have come from the journal
+        remotes.follow_program(ledger, clients, self.host, program.connections, preview=False, interrupted=entry.exists)
+        previews.refuse_before_any_change(self.host, program, ledger, clients)
+        return Caller(self.host, ledger, clients, entry.sync)
+
+    def _tell_the_stack(self, ledger: Ledger, entry: Entry) -> None:
+        held = ledger.with_records(ledger.ordered())
+        held.revision = entry.name.revision
+        self.host.stack.hold(held.revision, self.host.urn, held)
+        self.host.stack.release(ledger.revision)
+
+    def _end_delete(self, entry: Entry, ledger: Ledger, outcome: Outcome, in_state: Contents) -> None:
+        if not outcome.failures:
+            close(self.host, entry, entry.remove)
+            return
+        # Pulumi saves nothing of a failed delete, so the entry stays as the only record of it.
+        state_is_true = Contents(ledger).same_objects(in_state)
+        close(self.host, entry, entry.remove if state_is_true else entry.sync)
+        error = OperationError(failure_report("delete", outcome, ledger, Effect.CHANGES_LEFT))
+        self._keep_report(entry, error)
+        raise error
 
     def _interrupted(self, ledger: Ledger) -> Name | None:
         names = self.journal().tidy(ledger.revision)
         return next((name for name in names if name.base == ledger.revision), None)
 
     def _interrupted_create(self, journal: Journal, desired: Desired) -> Name | None:
-        creates = [name for name in journal.names() if name.base == CREATE]
-        if not creates:
+        if not any(name.base == CREATE for name in journal.names()):
             return None  # and the backend need not be looked up
-        resource = resource_digest(self.host.urn, self.backend(desired.organization))
-        return next((name for name in creates if name.resource == resource), None)
+        about = self._about("create", desired.organization)
+        return renames.interrupted_create(journal, about, desired.aliases, self.stack_id, self.host.log)
 
-    def _plan(
-        self, program: Program, ledger: Ledger, interrupted: Name | None, *, show: bool
-    ) -> tuple[Plan, dict[str, Json]]:
-        """Returns the outputs too, as far as they are known."""
-        if show and interrupted:
-            ledger = self._ledger_of_interrupted_run(interrupted) or ledger
-        if show and ledger.unfinished:
-            self.host.log("info", "An earlier run did not finish. This one checks what exists and carries on.")
-        progress = Progress(create_first=program.create_first, changed=ledger.unfinished)
-        plan = make_plan(ledger, program.steps, progress, unknown_arguments=program.has_unknowns)
-        outputs = program.outputs(plan.returned) if plan.complete else {}
-        if show and (text := render.plan_text(plan)):
-            self.host.log("info", text)
-        if show and plan.deleted_first:
-            self.host.log("warn", render.deleted_first_warning(plan))
-        return plan, outputs
+    def _take_over_interrupted_create(self, desired: Desired) -> None:
+        name = self._interrupted_create(self.journal(), desired)
+        about = self._about("create", desired.organization)
+        if name and name.resource != resource_digest(about.urn, about.backend):
+            renames.hand_over(self.journal(), name, about)
 
-    def _ledger_of_interrupted_run(self, name: Name) -> Ledger | None:
-        entry = self.journal().entry(name)
-        if entry.ledger is None:
+    def _ledger_of_interrupted_run(self, name: Name | None, program: Program) -> Ledger | None:
+        entry = self.journal().entry(name) if name else None
+        if entry is None or entry.ledger is None:
             return None
-        if entry.replied and name.base == CREATE:
-            raise undecided(name)
+        if entry.replied and entry.name.base == CREATE:
+            raise undecided(entry.name)
         entry.ledger.unfinished = True
-        return prepare_for_use(entry.ledger, self.host.settings)
+        return self._prepared(entry.ledger, program)
 
     def _journaled(
         self, operation: str, ledger: Ledger, organization: str
     ) -> AbstractContextManager[tuple[Entry, Ledger]]:
-        about = About(self.host.urn, self.backend(organization), operation, f"{datetime.now(UTC):%FT%TZ}")
         ledger.organization = organization
-        return journaled(self.journal(), self.host, about, ledger)
+        return journaled(self.journal(), self.host, self._about(operation, organization), ledger)
 
-    def _take_connections_and_secrets(self, entry: Entry, ledger: Ledger, program: Program) -> None:
-        """Give the ledger the program's, and keep the old ones that its cleanup may need."""
-        if entry.exists and (paths := moved(ledger.connections, program.connections, self.host.settings)):
-            error = JournalError(
-                f"An interrupted run left objects behind, and the connection {paths[0]} now names another remote. "
-                f"Put it back, or first remove them with `pulumi-saga journal undo {entry.name}`."
-            )
-            raise with_cause(UNSAVED_WORK, error)
-        dropped = {path: stored for path, stored in ledger.connections.items() if path not in program.connections}
-        ledger.connections = {**program.connections, **dropped}
-        ledger.secrets = sorted({*ledger.secrets, *program.secrets})
-        ledger.secret_config = program.secret_config
+    def _about(self, operation: str, organization: str) -> About:
+        urn, started = self.host.urn, f"{datetime.now(UTC):%FT%TZ}"
+        return About(urn, self.backend(organization), operation, started, self.stack_id(renames.stack_of(urn)))
 
     def _keep_report(self, entry: Entry, error: OperationError) -> None:
         assert entry.about

@@ -12,13 +12,14 @@ from pulumi_saga._codec.wire import is_secret
 from pulumi_saga._dynamic import properties
 from pulumi_saga._dynamic.composite import Composite, definition_of
 from pulumi_saga._dynamic.properties import Meta, Properties
-from pulumi_saga._errors import Abandoned, ProgramError, SagaError
+from pulumi_saga._errors import Abandoned, ProgramError, ProtectedError, SagaError
 from pulumi_saga._journal.entry import CREATE
 from pulumi_saga._journal.journal import Journal
 from pulumi_saga._ledger.formats import revision_in
+from pulumi_saga._ledger.stack import Stack
 from pulumi_saga._model.args import Args
 from pulumi_saga._runner.host import BoundStep, Hook, Host
-from pulumi_saga._service.failure import OperationError
+from pulumi_saga._service.failure import OperationError, reported
 from pulumi_saga._service.requests import Desired, Diff, Saved
 from pulumi_saga._service.service import Service
 from pulumi_saga.testing._memory import Memory
@@ -57,10 +58,13 @@ class Harness:
         name: str = "test",
         config: Mapping[str, str] | None = None,
         timeout: float | None = None,
+        protect: bool = False,
     ) -> None:
         self.config = dict(config or {})
         self.timeout = timeout
         """In seconds, as `custom_timeouts`."""
+        self.protect = protect
+        """As the resource option."""
         self.messages: list[str] = []
         """What the last operation logged: its plan, the drift it found, warnings, `ctx.log`."""
         self.waited = 0.0
@@ -69,6 +73,8 @@ class Harness:
         self._urn = f"urn:pulumi:test::test::{composite._type_token}::{name}"
         self._state: EngineState | None = None
         self._inputs: Properties = {}
+        self._was_protected = False
+        self._shared_stack: Stack | None = None  # for the operations of several resources in one Pulumi command
         self._store = Memory()
         self._journal = Journal(self._store)
         self._kill_point: _KillPoint | None = None
@@ -103,14 +109,14 @@ class Harness:
             inputs = self._encode(args, kwargs)
             diff = self._diff(service, inputs, preview=False)
             if diff.replaces and self._state:
-                service.delete(_saved(self._state))
+                service.delete(self._saved(self._state))
                 self._state = None
             if diff.changes:
-                saved = service.apply(_saved(self._state) if self._state else None, self._desired(inputs))
+                saved = service.apply(self._saved(self._state) if self._state else None, self._desired(inputs))
                 self._save(saved)
                 assert saved.ledger
                 self._journal.tidy(revision_in(saved.ledger))
-            self._inputs = inputs
+            self._inputs, self._was_protected = inputs, self.protect
         return self.outputs
 
     def preview(self, args: Arguments = None, /, **kwargs: object) -> bool:
@@ -135,6 +141,9 @@ class Harness:
         """
         with self._operation() as service:
             if self._state:
+                with reported("delete"):
+                    if self._was_protected:
+                        raise ProtectedError("The resource is protected. Set protect to False, and run `up` first.")
                 service.delete(_saved(self._state))
                 self._state = None
             if undo_interrupted:
@@ -159,7 +168,7 @@ class Harness:
         if self._state is None:
             service.check(self._desired(inputs), preview=preview)
             return Diff(changes=True, replaces=[])
-        diff = service.diff(_saved(self._state), self._desired(inputs), preview=preview)
+        diff = service.diff(self._saved(self._state), self._desired(inputs), preview=preview)
         return diff._replace(changes=diff.changes or properties.arguments_differ(self._inputs, inputs))
 
     def _encode(self, args: Arguments, kwargs: dict[str, object]) -> Properties:
@@ -169,7 +178,12 @@ class Harness:
         return inputs
 
     def _desired(self, inputs: Properties) -> Desired:
-        return properties.desired_in(inputs, Meta(name_of(self._composite)), definition_of(self._composite))
+        return properties.desired_in(
+            inputs, Meta(name_of(self._composite), protect=self.protect), definition_of(self._composite)
+        )
+
+    def _saved(self, state: EngineState) -> Saved:
+        return _saved(state)._replace(was_protected=self._was_protected)
 
     def _save(self, saved: Saved) -> None:
         self._state = EngineState(saved.id, _through_the_engine(properties.properties_of(saved)))
@@ -195,6 +209,7 @@ class Harness:
             timeout=self.timeout,
             now=lambda: time.monotonic() + self.waited,
             sleep=sleep,
+            stack=self._shared_stack or Stack(),
             intercept=self._call_unless_killed,
         )
         try:

@@ -61,7 +61,7 @@ def reported(urn: str, text: str) -> Failure | None:
     if not remedy or not says_only_to_rerun:
         remedy = f"{_without_command(remedy)} {next_step[0].upper()}{next_step[1:]}".strip()
     if "In doubt" in lists:
-        remedy = f"Look for what is in doubt, and remove or adopt it if it exists. {remedy}"
+        remedy = f"Look for what is in doubt, and remove it if it exists. {remedy}"
     return Failure(
         urn,
         Urn.parse(urn).type,

@@ -4,7 +4,7 @@ import functools
 import json
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,13 +14,15 @@ import click
 from pulumi_saga._cli.journal import view
 from pulumi_saga._cli.pulumi_command import ask_pulumi, stack_settings
 from pulumi_saga._codec.secrets import printable
+from pulumi_saga._dynamic.properties import LEDGER
 from pulumi_saga._errors import Abandoned, JournalError, SagaError
 from pulumi_saga._journal.entry import CREATE, REPORT, About, Name
 from pulumi_saga._journal.journal import Journal
 from pulumi_saga._model.context import Settings
 from pulumi_saga._runner.host import Host
+from pulumi_saga._service import renames
 from pulumi_saga._service.journaled import prepare_for_use
-from pulumi_saga._service.project import backend_of, project_file, project_settings
+from pulumi_saga._service.project import backend_of, project_file, project_settings, stack_id_of
 from pulumi_saga._service.service import Service
 
 _entry = click.argument("name", metavar="ENTRY")
@@ -130,30 +132,40 @@ def undo(place: _Place, name: str, yes: bool) -> None:
     assert entry.about
     assert entry.ledger
     folder = _project_of(place, entry.about, entry.ledger.organization)
-    if entry.name.revision in ask_pulumi("stack", "export", "--show-secrets", f"--cwd={folder}", stack=place.stack):
+    state = ask_pulumi("stack", "export", "--show-secrets", f"--cwd={folder}", stack=place.stack)
+    if entry.name.revision in state:
         raise JournalError(f"Pulumi has saved this resource after all. Run `pulumi-saga journal forget {entry.name}`.")
     prepare_for_use(entry.ledger, place.settings)  # a class that cannot be imported stops it here
     view.print_entry(entry, place.settings)
     if entry.replied:
         click.echo("\nThis create finished. If the resource was retained or removed from state, it may be in use.")
-    if not yes:
-        click.confirm("\nDelete these objects, except those that are adopted or retained?", abort=True)
     host = Host(urn=entry.about.urn, settings=place.settings, log=lambda _, text: click.echo(printable(text), err=True))
     service = Service(host, journal=lambda: place.journal, backend=lambda _: "", save_partial=lambda *_: False)
+    for urn, ledger in _ledgers_in(state):
+        service.hold(urn, ledger)
+    if not yes:
+        click.confirm("\nDelete these objects, except those that were adopted or that the stack holds?", abort=True)
     service.undo(entry.name)
     click.echo("Removed.")
 
 
 @journal.command()
 @_entry
+@click.option("--renamed-stack", is_flag=True, help="The entry is from this stack, under the name that it had.")
 @_command
-def resume(place: _Place, name: str) -> None:
+def resume(place: _Place, name: str, renamed_stack: bool) -> None:
     """Let the next `pulumi up` take over the objects of a create that Pulumi did not save."""
     found = place.find(name)
     with place.journal.lock(found):
         entry = place.journal.entry(found)
         if entry.replied:
             entry.append([])  # its last word is then no longer "replied"
+    if renamed_stack and found.base == CREATE and entry.about and entry.ledger:
+        folder = _project_of(place, entry.about, entry.ledger.organization, any_stack=True)
+        stack = _stack_name(place, folder)
+        about = entry.about._replace(urn=renames.in_stack(entry.about.urn, stack), stack_id=stack_id_of(folder, stack))
+        if about.urn != entry.about.urn:
+            renames.hand_over(place.journal, found, about)
     click.echo("The next `pulumi up` carries on from this entry.")
 
 
@@ -171,17 +183,31 @@ def forget(place: _Place, name: str, yes: bool) -> None:
     click.echo("Forgotten.")
 
 
-def _project_of(place: _Place, about: About, organization: str) -> Path:
+def _project_of(place: _Place, about: About, organization: str, *, any_stack: bool = False) -> Path:
     """Refuses any stack but the entry's own: another's config could name another account."""
     file = place.project
     if file and backend_of(file.parent, organization) == about.backend:
-        stack = ask_pulumi("stack", "--show-name", f"--cwd={file.parent}", stack=place.stack).strip().rpartition("/")[2]
+        stack, stack_id = _stack_name(place, file.parent), functools.partial(stack_id_of, file.parent)
+        if any_stack or renames.was_renamed(about, stack_id(stack), stack_id):
+            stack = renames.stack_of(about.urn)
         if about.urn.startswith(f"urn:pulumi:{stack}::{project_settings(file).get('name')}::"):
             return file.parent
     raise JournalError(
         f"The entry is of {about.urn} in {about.backend.rpartition(' ')[0]}, and needs that stack's config. "
-        "Run this in its project, logged in there, with `--stack`."
+        "Run this in its project, logged in there, with `--stack`. If the stack was renamed, first run "
+        "`pulumi-saga journal resume ENTRY --renamed-stack`."
     )
+
+
+def _stack_name(place: _Place, folder: Path) -> str:
+    return ask_pulumi("stack", "--show-name", f"--cwd={folder}", stack=place.stack).strip().rpartition("/")[2]
+
+
+def _ledgers_in(exported_state: str) -> Iterator[tuple[str, str]]:
+    for resource in json.loads(exported_state)["deployment"].get("resources") or ():
+        stored = resource.get("outputs", {}).get(LEDGER)
+        if isinstance(stored, dict):
+            yield resource["urn"], json.loads(stored["plaintext"])
 
 
 def _enter_program(file: Path | None) -> None:

@@ -1,0 +1,36 @@
+"""Recognises the optional members that `Step` and `Connection` do not define.
+
+A class that was written before one of them existed may use its name for something else, and must keep working. So the
+base classes leave these names free, and a member counts only when it has the documented form.
+"""
+
+import dataclasses
+import inspect
+from typing import Any
+
+_IS_MEMBER = "pulumi-saga member"
+
+
+def member_field(default: object) -> Any:
+    """For a shipped generic step, which takes a member such as `holds_data` as a field."""
+    return dataclasses.field(default=default, metadata={_IS_MEMBER: True})
+
+
+def has_method(cls: type, name: str, *, arguments: int) -> bool:
+    """Whether the class has a plain method of this name, with just so many arguments after `self`."""
+    method = getattr(cls, name, None)
+    if _is_ordinary_field(cls, name) or not inspect.isfunction(inspect.getattr_static(cls, name, None)):
+        return False
+    if not callable(method) or inspect.iscoroutinefunction(method):
+        return False
+    parameters = inspect.signature(method).parameters.values()
+    all_positional = all(each.kind in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD) for each in parameters)
+    return all_positional and len(parameters) == 1 + arguments
+
+
+def has_attribute(cls: type, name: str) -> bool:
+    return hasattr(cls, name) and not _is_ordinary_field(cls, name)
+
+
+def _is_ordinary_field(cls: type, name: str) -> bool:
+    return any(field.name == name and _IS_MEMBER not in field.metadata for field in dataclasses.fields(cls))

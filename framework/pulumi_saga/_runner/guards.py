@@ -1,0 +1,123 @@
+"""Refuses the deletions that must not happen, and tells of the objects that are kept in doubt. It makes no call."""
+
+from collections.abc import Collection, Iterable
+
+from pulumi_saga._codec.secrets import one_line
+from pulumi_saga._errors import ProgramError, ProtectedError
+from pulumi_saga._ledger.departure import Departure
+from pulumi_saga._ledger.disposal import Fate
+from pulumi_saga._ledger.holders import Hold
+from pulumi_saga._ledger.ledger import Ledger
+from pulumi_saga._ledger.links import words_for, words_in
+from pulumi_saga._ledger.record import Record
+from pulumi_saga._ledger.steps import abilities_of_record, describe, step_of
+from pulumi_saga._runner.declarations import Progress
+from pulumi_saga._runner.match import Matcher
+
+MOST_NAMED = 10
+
+
+def refuse_losses(departure: Departure, ledger: Ledger, matcher: Matcher, progress: Progress) -> None:
+    """For a cleanup, before its first deletion."""
+    lost = []
+    for record in departure.records:
+        if departure.fates[record.id].loses_object:
+            lost.append(record)
+            if record.id not in matcher.forked:
+                lost += record.children
+    refuse_protected(lost, progress, matcher.declarations.protected_keys)
+
+    lost_ids = {record.id for record in lost}
+    for child, old_parent_id in matcher.unchanged_but_for_parent:
+        if old_parent_id in lost_ids:
+            _refuse_if_still_inside(child, ledger.records[old_parent_id], ledger.records.get(child.within or ""))
+
+
+def refuse_protected(lost: Iterable[Record], progress: Progress, newly_protected: Collection[str] = ()) -> None:
+    """`protect` counts whether it is stored or is being added, to the same key, by this very change."""
+    by_step, by_resource = [], []
+    for record in lost:
+        can = abilities_of_record(record)
+        if can.is_probe or record.id in progress.uncommitted:
+            continue
+        if record.protect or record.key in newly_protected:
+            by_step.append(record)
+        elif progress.options.protect and can.holds_data:
+            by_resource.append(record)
+    if by_step:
+        raise ProtectedError(
+            f"This would delete {_named(by_step)}, which is protected. To keep it, take the change back, or use was= "
+            "if the step was only renamed. To delete it, first declare it as it was but without protect=True, and run "
+            "`pulumi up`."
+        )
+    if by_resource:
+        raise ProtectedError(
+            f"This would delete {_named(by_resource)}, which holds data, and the resource is protected. To keep it, "
+            "take the change back. To delete it, first run `pulumi up` with the resource as it was but with "
+            "protect=False."
+        )
+
+
+def refuse_if_held(departure: Departure) -> None:
+    """For a `delete_first` change, which cannot go on without the deletion."""
+    for record in departure.records:
+        if hold := departure.holds.get(record.id):
+            raise ProgramError(
+                f"{_named([record])} can change only by being deleted first, but {holder_name(hold)} may hold the same "
+                "object. Leave its fields as they are, or first remove one of the two in a `pulumi up` of its own."
+            )
+
+
+def _refuse_if_still_inside(child: Record, old_parent: Record, new_parent: Record | None) -> None:
+    words = words_for(old_parent) - (words_for(new_parent) if new_parent else set())
+    if words & words_in(child):
+        raise ProgramError(
+            f"{child.key} is within {_named([old_parent])}, which this would delete, and its fields still name that. "
+            "Change its fields so that it moves. If it does not go with that object, first remove its within= in a "
+            "`pulumi up` of its own."
+        )
+
+
+def doubts_about(departure: Departure, ledger: Ledger) -> list[str]:
+    """A warning for each object that is forgotten, though it may be left over."""
+    parents = {record.within for record in departure.records}
+    warnings = []
+    for record in departure.records:
+        fate = departure.fates[record.id]
+        if fate not in (Fate.STILL_HELD, Fate.NOT_SEEN):
+            continue
+        if not abilities_of_record(record).undo and record.id not in parents:
+            continue  # nothing would have been deleted anyway
+        what = _named([record]) + (", with what is within it," if record.id in parents else "")
+        if fate is Fate.NOT_SEEN:
+            warnings.append(
+                f"{what} is forgotten, not deleted: nothing showed that the old remote's object is another than the "
+                "new one's. If it is, remove it by hand. A connection with `fingerprint` settles this."
+            )
+            continue
+        hold = departure.holds[record.id]
+        was_just_taken_over = hold.is_certain and hold.holder.id in ledger.recent and record.id not in parents
+        if not was_just_taken_over:
+            warnings.append(f"{what} is forgotten, not deleted: {_why_it_is_held(record, hold)}")
+    return warnings
+
+
+def holder_name(hold: Hold) -> str:
+    return f"{hold.holder.key} of {hold.urn}" if hold.urn else hold.holder.key
+
+
+def _why_it_is_held(record: Record, hold: Hold) -> str:
+    if hold.is_certain:
+        return f"{holder_name(hold)} holds the same object."
+    way = "`aliases` on a renamed resource" if hold.urn else f"was={record.key!r} on a renamed step"
+    return (
+        f"{holder_name(hold)} may hold the same object. If it is another, it is left over: remove it by hand. Next "
+        f"time, {way} settles this, and so does a step with `locate`."
+    )
+
+
+def _named(records: list[Record]) -> str:
+    names = [f"{record.key} ({one_line(describe(step_of(record)), 150)})" for record in records[:MOST_NAMED]]
+    if len(records) > MOST_NAMED:
+        names.append(f"{len(records) - MOST_NAMED:,} more")
+    return ", ".join(names)

@@ -19,13 +19,18 @@ def resource():
     return resource
 
 
-def test_the_plan_names_each_step_and_no_value_and_makes_no_call(resource):
+def test_the_plan_names_each_object_and_value_with_deletions_first_and_makes_no_call(resource):
     renamed = {"name": "a", "value": "1", "key": "first"}
-    assert resource.preview(things(renamed, "b=private", "d", {"name": "r", "kind": "Rigid", "value": "2"}))
-    assert resource.messages == [
-        "Steps:\n  = first (was a; no call)\n  ~ b (value)\n  + d\n  -+ r (value)\n  - c",
-        "Deleted before being made again, which can lose data: r",
+    assert resource.preview(things(renamed, "b=2", "d", {"name": "r", "kind": "Rigid", "value": "2"}))
+    assert resource.messages[0].splitlines() == [
+        "Steps:",
+        '  -+ r: Rigid(name=r) (value: "" => 2)',
+        "  - c: Thing(name=c)",
+        "  = first: Thing(name=a) (was a; no call)",
+        "  ~ b: Thing(name=b) (value: 1 => 2)",
+        "  + d: Thing(name=d)",
     ]
+    assert resource.messages[1] == "Deleted before being made again, which can lose data: r"
     assert world.calls == []
 
 
@@ -39,12 +44,15 @@ def test_nothing_is_said_when_nothing_changes_or_during_up(resource):
 def test_a_long_plan_is_shortened_with_a_count():
     resource = Harness(Things)
     resource.preview(things(*map(str, range(100))))
-    assert resource.messages[0].endswith("  + 29\n  ... and 70 more")
+    assert resource.messages[0].endswith("  + 29: Thing(name=29)\n  ... and 70 more")
 
 
 def test_the_plan_goes_on_past_an_unknown_that_is_only_passed_along(resource):
     resource.preview(things({"name": "a", "value": pulumi.UNKNOWN}, "b=1", "c=2", {"name": "r", "kind": "Rigid"}))
-    assert resource.messages[0].splitlines()[1:3] == ["  ? a (value)", "  ~ c (value)"]
+    assert resource.messages[0].splitlines()[1:3] == [
+        "  ? a: Thing(name=a) (value: 1 => [unknown])",
+        "  ~ c: Thing(name=c) (value: 1 => 2)",
+    ]
     assert "not known until `up`" in resource.messages[0]
 
 
@@ -54,12 +62,15 @@ def test_the_plan_ends_where_a_pending_result_is_inspected(script, look):
         look(saga.step("a", Thing(name="a")))
         saga.step("b", Thing(name="b"))
 
-    assert script.plan(body) == "Steps:\n  + a\nLater steps depend on a value that is not known until `up`."
+    assert (
+        script.plan(body) == "Steps:\n  + a: Thing(name=a)\nLater steps depend on a value that is not known until `up`."
+    )
 
 
 def test_the_plan_after_a_kill_starts_from_the_journal():
     resource = Harness(Things)
-    for plan in "Steps:\n  - c\n  - b", "Steps:\n  ~ a (value)\n  - c\n  - b":
+    deletions = "Steps:\n  - c: Thing(name=c)\n  - b: Thing(name=b)"
+    for plan in deletions, f"{deletions}\n  ~ a: Thing(name=a) (value: 2 => 1)":
         resource.kill_at("do", "c", after=True)
         with pytest.raises(KilledError):
             resource.up(things("a=2" if resource.exists else "a=1", "b", "c"))
@@ -72,7 +83,7 @@ def test_the_plan_and_the_run_tell_of_an_adoption():
     world.add("a")
     resource = Harness(Things)
     resource.preview(things({"name": "a", "adopt": True}))
-    assert resource.messages == ["Steps:\n  + a (adopted, if it exists)"]
+    assert resource.messages == ["Steps:\n  + a: Thing(name=a) (exists, and is adopted)"]
     resource.up(things({"name": "a", "adopt": True}))
     assert resource.messages == ["Adopted: a"]
 
@@ -84,7 +95,7 @@ def test_a_bug_in_steps_fails_the_preview(script):
 
 def test_changed_code_is_a_diff(script):
     script.run(lambda saga: saga.step("a", Thing(name="a")))
-    assert script.plan(lambda saga: saga.step("a", Thing(name="b"))) == "Steps:\n  + a\n  - a"
+    assert script.plan(lambda saga: saga.step("a", Thing(name="b"))) == "Steps:\n  +- a: Thing(name=a) => Thing(name=b)"
     script.plan(lambda saga: saga.step("a", Thing(name="a"), retain=True))
     assert script.preview()
 
@@ -93,7 +104,7 @@ def test_up_repairs_exactly_what_refresh_found(resource):
     world.remove("b")
     world.objects["c"]["value"] = "edited"
     resource.refresh()
-    assert resource.messages == ["Drift:\n  - b (gone)\n  ~ c (value)"]
+    assert resource.messages == ["Drift:\n  - b: Thing(name=b) (gone)\n  ~ c: Thing(name=c) (value: 1 => edited)"]
     resource.up(things("a=1", "b=1", "c=1", {"name": "r", "kind": "Rigid"}))
     assert world.writes() == ["do b", "update c"]
 
@@ -174,10 +185,10 @@ def test_a_record_that_no_longer_loads_stops_the_run_before_any_change(script, m
     assert set(world.objects) == {"a", "b"}
 
 
-@pytest.mark.parametrize(("edit", "message"), [('"format":2', "format 2.*Upgrade"), ('"formal":1', "damaged")])
+@pytest.mark.parametrize(("edit", "message"), [('"format":3', "format 3.*Upgrade"), ('"formal":2', "damaged")])
 def test_a_newer_or_damaged_ledger_is_refused(resource, edit, message):
     ledger = resource._state.outputs["__ledger"]
-    ledger["value"] = ledger["value"].replace('"format":1', edit)
+    ledger["value"] = ledger["value"].replace('"format":2', edit)
     with pytest.raises(OperationError, match=message):
         resource.destroy()
     assert world.calls == []

@@ -89,11 +89,11 @@ def deployed(script):
 def test_a_draft_is_forked_once_and_only_what_differs_is_written(deployed):
     assert deployed.plan(firewall(a="1", b="2", d="1")).splitlines() == [
         "Steps:",
-        "  ~ version (new draft)",
-        "  ~ rule/b (text)",
-        "  + rule/d",
-        "  - rule/c",
-        "  > valid",
+        "  - rule/c: Rule(name=c)",
+        "  ~ version: Version (new draft)",
+        "  ~ rule/b: Rule(name=b) (text: 1 => 2)",
+        "  + rule/d: Rule(name=d)",
+        "  > valid: Valid(version=[unknown])",
     ]
     deployed.run(firewall(a="1", b="2", d="1"))
     assert world.writes() == ["fork version", "do b", "do d", "undo c", "undo version"]
@@ -124,7 +124,7 @@ def test_delete_makes_no_call_for_a_child(deployed):
 def test_refresh_reads_children_and_up_repairs_them(deployed):
     del versions()[0]["b"]
     deployed.refresh()
-    assert deployed.messages == ["Drift:\n  - rule/b (gone)"]
+    assert deployed.messages == ["Drift:\n  - rule/b: Rule(name=b) (gone)"]
     deployed.up()
     assert world.writes() == ["fork version", "do b", "undo version"]
 

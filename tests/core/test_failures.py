@@ -98,7 +98,8 @@ def test_a_failed_update_leaves_the_remote_and_the_state_as_they_were():
     )
     assert world.snapshot() == before
     assert "r: made again" in report
-    assert "everything is as it was. Restoring gave steps new results" in report
+    assert "the original is gone, with its data. Restoring gave steps new results" in report
+    assert "as it was" not in report
     assert resource.up(things("a=1", "b=1", {"name": "r", "kind": "Rigid"}))["ids"]["r"] == world.objects["r"]["id"]
 
 

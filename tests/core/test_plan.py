@@ -9,17 +9,17 @@ import pytest
 from random_programs import edited, steps_of
 from world import Rigid, Thing, world
 
-LINE = re.compile(r"  (?P<sign>\S+) (?:group/)?(?P<name>\w+)\S*(?: \((?P<note>.*)\))?")
+LINE = re.compile(r"  (?P<sign>\S+) (?:group/)?(?P<name>\w+)\S*: (?P<rest>.*)")
 
 
 def planned_calls(plan):
     """The calls that each line promises. A `-` promises only that the object goes, which its parent may see to."""
     calls, going, staying = Counter(), set(), set()
     for line in plan.splitlines():
-        if not (match := LINE.fullmatch(line)):
+        if not line.startswith("  "):
             continue
-        sign, name = match["sign"], match["name"]
-        if sign == "+":
+        sign, name, rest = LINE.fullmatch(line).groups()
+        if sign == "+" and "exists, and is adopted" not in rest:
             calls[f"do {name}"] += 1
         elif sign == ">":
             calls[f"probe {name}"] += 1
@@ -32,9 +32,8 @@ def planned_calls(plan):
         elif sign in ("+-", "-+"):
             calls[f"do {name}"] += 1
             going.add(name)
-        elif sign == "-" and match["note"] == "forgotten, not deleted":
+        elif sign == "-" and "forgotten, not deleted" in rest:
             staying.add(name)
-            going.discard(name)
         elif sign == "-":
             going.add(name)
         else:
@@ -84,4 +83,8 @@ def test_a_child_that_goes_with_a_parent_that_is_deleted_first_is_listed(script)
 
     script.run(lambda saga: steps(saga, "old", "1"))
     plan = script.plan(lambda saga: steps(saga, "new", "2"))
-    assert plan.splitlines()[1:4] == ["  -+ new (value)", "  + child", "  - child (the old one, with its parent)"]
+    assert plan.splitlines()[1:4] == [
+        "  - child: Thing(name=child) (goes with old)",
+        "  -+ new: Rigid(name=rigid) (was old; value: 1 => 2)",
+        "  + child: Thing(name=child)",
+    ]

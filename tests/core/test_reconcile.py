@@ -288,7 +288,7 @@ def test_one_steps_can_call_another_twice(script):
         for region in "eu", "us":
             Things.steps(saga.scope(region), ThingsArgs(items=[Item(name=f"{region}-queue", key="queue")]))
 
-    assert script.plan(body).split()[1:] == ["+", "eu/queue", "+", "us/queue"]
+    assert script.plan(body) == "Steps:\n  + eu/queue: Thing(name=eu-queue)\n  + us/queue: Thing(name=us-queue)"
     script.run(body)
     assert set(world.objects) == {"eu-queue", "us-queue"}
 

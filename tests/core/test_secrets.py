@@ -101,14 +101,15 @@ def test_steps_cannot_copy_a_setting_into_the_ledger():
         Harness(Leaky, config={"db:password": "word"}).preview()
 
 
-def test_another_identity_is_a_replacement_but_spelling_out_the_same_one_is_not():
+def test_an_identity_that_is_spelled_out_or_leads_to_our_marks_runs_no_step():
     resource = Harness(Schema, config={"db:password": "word"})
     resource.up()
     resource.config = {}
     resource.up(db={"host": "primary", "password": "word"})
     assert resource.preview(db={"host": pulumi.UNKNOWN, "password": "word"})
     resource.up(db={"host": "other", "password": "word"})
-    assert USED == ["do word@primary", "undo word@primary", "do word@other"]
+    resource.destroy()
+    assert USED == ["do word@primary", "undo word@other"]
 
 
 def test_a_connection_that_left_the_arguments_still_serves_its_cleanup():

@@ -60,7 +60,7 @@ def series(kind):
         (GreedyFind, "belong to a stranger", "GreedyFind.find says ours=True"),
         (WideIdentity, "no faults", "Check `identity`"),
         (NarrowIdentity, "no faults", "leaked: a = "),
-        (FalseDrift, "no faults", "false drift. Drift: ~ k (value)"),
+        (FalseDrift, "no faults", "false drift. Drift: ~ k: FalseDrift(name=a) (value: 1 =>"),
         (Bare, "create: lost reply at do k", "Bare has no find"),
         (BlindFind, "create: lost reply at do k", "BlindFind.find must see"),
     ],

@@ -146,7 +146,7 @@ def test_resource_options(stack, disk, program):
     assert disk.listing() == ["a=3"]
 
 
-def test_a_connection_to_another_remote_is_a_replacement(stack, disk, program):
+def test_a_connection_to_another_remote_is_a_move(stack, disk, program):
     other = type(disk)(stack.root / "other")
     for remote in disk, other:
         program(f"Entries('r', values={{'a': '1'}}, server={{'root': {str(remote.root)!r}}})")

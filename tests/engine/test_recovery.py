@@ -23,7 +23,7 @@ def test_the_program_may_be_edited_before_the_next_run(stack, disk, program):
     program(a="1", b="1", c="1")
     killed(stack, disk)
     program(f"Entries('r', values={{'b': '2'}}, server=Server(root={str(stack.root / 'elsewhere')!r}))")
-    assert "now names another remote" in stack.up(ok=False).output
+    assert "cannot move until a run has finished there" in stack.up(ok=False).output
     program(b="2", z="1")
     stack.up()
     assert disk.listing() == ["b=2", "z=1"]
@@ -79,7 +79,7 @@ def test_a_torn_write_is_dropped_and_any_other_unreadable_entry_stops_the_run(st
     whole, key = entry.read_bytes(), (stack.journal / "key").read_bytes()
     disk.writes()
     for file, content, message in [
-        (entry, whole.replace(b"pulumi-saga 1", b"pulumi-saga 2"), "format 2, from a newer pulumi-saga"),
+        (entry, whole.replace(b"pulumi-saga 2", b"pulumi-saga 3"), "format 3, from a newer pulumi-saga"),
         (entry, whole[:-9] + b"AAAAAAAA\n", f"pulumi-saga journal forget {entry.stem}"),
         (stack.journal / "key", b"another key", "does not open with the key file"),
     ]:

@@ -50,5 +50,5 @@ def test_its_undo_log_still_rolls_back(resource):
 
 def test_it_is_destroyed_with_its_connection_options_and_order(resource):
     resource.destroy()
-    assert world.writes() == ["undo extra", "undo stamped", "undo folder"]
-    assert set(world.objects) == {"borrowed", "kept"}
+    assert world.writes() == ["update borrowed", "undo extra", "undo stamped", "undo folder"]
+    assert world.values() == {"borrowed": "theirs", "kept": ""}

@@ -31,6 +31,7 @@ from pulumi_saga._dynamic.sdk import Rpc
 from pulumi_saga._dynamic.status import Status
 from pulumi_saga._errors import Abandoned, ProgramError, SagaError
 from pulumi_saga._journal.journal import Journal
+from pulumi_saga._ledger.ledger import Ledger
 from pulumi_saga._ledger.stack import Stack
 from pulumi_saga._model.context import Level
 from pulumi_saga._runner.host import Host
@@ -106,6 +107,8 @@ class Provider(dynamic.ResourceProvider):
             reason = one_line(f"{error._rendered.summary} {error._rendered.result}", 1000)
             return rpc.save_despite_failure(saved.id, outputs, reason)
 
+        if META in properties:
+            self._stack.stored = functools.partial(self._stored_ledgers, rpc.urn, Meta.of(properties).organization)
         status = Status()
         host = Host(
             urn=rpc.urn or _stand_in_urn(properties),
@@ -130,6 +133,17 @@ class Provider(dynamic.ResourceProvider):
             status.close()
         rpc.fail_briefly(brief)
         raise SagaError(brief)  # outside the handler, so that nothing unredacted is chained to it
+
+    def _stored_ledgers(self, urn: str, organization: str) -> list[tuple[str, Ledger]]:
+        from pulumi_saga._dynamic.stored_state import exported_state, ledgers_in  # only a rollback needs it
+
+        stack, _, project = urn.removeprefix("urn:pulumi:").partition("::")
+        try:
+            state = exported_state(self._directory, f"{organization}/{project.partition('::')[0]}/{stack}")
+            return list(ledgers_in(state, self._setting))
+        except SagaError as error:
+            _log("warn", f"Rolling back without knowing whether another resource holds the same objects. {error}")
+            return []
 
     def _setting(self, key: str) -> Any:
         return self._config.get(key)

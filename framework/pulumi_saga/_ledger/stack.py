@@ -4,6 +4,7 @@ The engine diffs every resource that stays before it deletes one that goes, so b
 """
 
 import threading
+from collections.abc import Callable, Iterable
 
 from pulumi_saga._ledger.holders import Clues, Hold, Holders
 from pulumi_saga._ledger.ledger import Ledger
@@ -15,22 +16,39 @@ class Stack:
         """By URN. When Pulumi then asks to create the same URN, it is replacing the resource."""
         self.deleted: set[str] = set()
         """URNs. A create of one of these is the second half of a replacement."""
-        self._lock = threading.Lock()
+        self.stored: Callable[[], Iterable[tuple[str, Ledger]]] = tuple
+        """Reads every ledger in the stack's state, with its URN. That is slow, and needs the stack's secrets."""
+        self._lock = threading.RLock()
         self._holders = Holders()
+        self._wishes = Holders()
+        self._has_wishes = False
+        self._has_read_state = False
         self._waiting: dict[str, tuple[str, Ledger]] = {}  # most commands delete nothing, and need no index
         self._indexed: dict[str, list[Clues]] = {}
+        self._known: set[str] = set()
 
-    def hold(self, revision: str, urn: str, ledger: Ledger) -> None:
+    def hold(self, urn: str, ledger: Ledger) -> None:
         """A ledger goes by its revision, since a resource and its replacement share a URN."""
-        self.release(revision)
         with self._lock:
-            self._waiting[revision] = urn, ledger
+            self.release(ledger.revision)
+            self._waiting[ledger.revision] = urn, ledger
 
     def release(self, revision: str) -> None:
         with self._lock:
+            self._known.add(revision)
             self._waiting.pop(revision, None)
             for clues in self._indexed.pop(revision, []):
                 self._holders.remove(clues)
+
+    def read_state(self) -> None:
+        """Learn of the resources that are not diffed, such as one that has been renamed and will be deleted."""
+        with self._lock:
+            if self._has_read_state:
+                return
+            self._has_read_state = True
+            for urn, ledger in self.stored():
+                if ledger.revision not in self._known:
+                    self.hold(urn, ledger)
 
     def has_others(self, ledger: Ledger) -> bool:
         with self._lock:
@@ -44,3 +62,16 @@ class Stack:
                 for clues in self._indexed[revision]:
                     self._holders.add(clues)
             return self._holders.hold_on(leaving, parent_is_held=parent_is_held)
+
+    def wish(self, urn: str, planned: Ledger) -> None:
+        """What a resource that has failed would have adopted or written blind. With --continue-on-error, deletes follow."""
+        with self._lock:
+            for id in planned.recent:
+                self._wishes.add(Clues(planned.records[id], planned, urn))
+                self._has_wishes = True
+
+    def wish_for(self, record_id: str, ledger: Ledger) -> Hold | None:
+        if not self._has_wishes:
+            return None
+        with self._lock:
+            return self._wishes.hold_on(Clues(ledger.records[record_id], ledger), parent_is_held=False)

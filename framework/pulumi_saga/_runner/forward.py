@@ -290,6 +290,8 @@ class _Run:
         circumstances = Circumstances(still_declared=self._matcher.still_declared(unclaimed))
         departure = departure_of(unclaimed, self._ledger, self._stack, circumstances)
         guards.refuse_losses(departure, self._ledger, self._matcher, self._progress)
+        if self._stack:
+            guards.refuse_if_wished_for(departure, self._ledger, self._stack)
         return departure
 
 

@@ -10,6 +10,7 @@ from pulumi_saga._ledger.holders import Hold
 from pulumi_saga._ledger.ledger import Ledger
 from pulumi_saga._ledger.links import words_for, words_in
 from pulumi_saga._ledger.record import Record
+from pulumi_saga._ledger.stack import Stack
 from pulumi_saga._ledger.steps import abilities_of_record, describe, step_of
 from pulumi_saga._runner.declarations import Progress
 from pulumi_saga._runner.match import Matcher
@@ -56,6 +57,15 @@ def refuse_protected(lost: Iterable[Record], progress: Progress, newly_protected
             "take the change back. To delete it, first run `pulumi up` with the resource as it was but with "
             "protect=False."
         )
+
+
+def refuse_if_wished_for(departure: Departure, ledger: Ledger, stack: Stack) -> None:
+    for record in departure.records:
+        if departure.fates[record.id].loses_object and (wish := stack.wish_for(record.id, ledger)):
+            raise ProgramError(
+                f"{_named([record])} is not deleted, since {holder_name(wish)} was to take it over, and that resource "
+                "has failed. Fix that first, and run `pulumi up` again."
+            )
 
 
 def refuse_if_held(departure: Departure) -> None:

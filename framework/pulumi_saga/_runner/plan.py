@@ -42,9 +42,9 @@ def make_plan(
     lookups: Lookups | None = None,
 ) -> Plan:
     """With `lookups`, it reads what a step would adopt or take over. Otherwise it makes no call."""
-    plan = Plan(has_placeholders=unknown_arguments)
+    plan = Plan(ledger.with_records(ledger.ordered()), has_placeholders=unknown_arguments)
     progress = Progress(options, ledger)
-    planner = _SagaPlanner(ledger.with_records(ledger.ordered()), progress, plan, lookups, of_draft=False)
+    planner = _SagaPlanner(plan.ledger, progress, plan, lookups, of_draft=False)
     try:
         plan.returned = steps(Saga(planner))
     except ProgramError:

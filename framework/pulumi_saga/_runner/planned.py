@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from pulumi_saga._errors import SagaError
+from pulumi_saga._ledger.ledger import Ledger
 from pulumi_saga._ledger.record import Record
 
 
@@ -58,6 +59,8 @@ class Planned(NamedTuple):
 
 @dataclass
 class Plan:
+    ledger: Ledger = field(default_factory=Ledger)
+    """A copy, with the new records too. Their results are placeholders."""
     steps: list[Planned] = field(default_factory=list)
     bookkeeping: bool = False
     """The ledger changes though no step runs: an option, a dropped probe."""

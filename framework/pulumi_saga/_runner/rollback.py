@@ -10,7 +10,7 @@ from pulumi_saga._ledger.disposal import Circumstances, Fate
 from pulumi_saga._ledger.holders import Hold
 from pulumi_saga._ledger.ledger import Ledger, LogEntry
 from pulumi_saga._ledger.links import reordered
-from pulumi_saga._ledger.record import Fields, Record
+from pulumi_saga._ledger.record import Fields, Origin, Record
 from pulumi_saga._ledger.steps import abilities_of_record, differing_fields, result_of, step_of
 from pulumi_saga._runner.declarations import identity_of
 from pulumi_saga._runner.guards import holder_name
@@ -76,6 +76,8 @@ class Rollback:
 
         circumstances = Circumstances(rolling_back=True, still_declared=redone)
         stack = self._transitions.caller.host.stack
+        if any(record.origin is Origin.BLIND and abilities_of_record(record).undo for record in leaving.values()):
+            stack.read_state()  # it may have overwritten the object of a resource that the engine has not shown yet
         return departure_of(list(leaving.values()), self._ledger, stack, circumstances, declared)
 
     def _take_back(self, position: int, entry: LogEntry, key: str) -> None:

@@ -70,7 +70,8 @@ class Takeovers:
         if named and not self._is_confirmed(named, seen, declared, found, lookups):
             raise _wrong_was(declared, named, "the object with the new name is another")
 
-        restated = _restated(declared, old, respell=True)
+        # An update applies a name that differs, in case that is more than its spelling.
+        restated = _restated(declared, old, respell=declared.can.delete_first or not declared.can.change_in_place)
         if result_shape(class_named(old.step)).hint != result_shape(type(declared.step)).hint:
             if found.lost:
                 return None  # the old result does not fit, and the new one lacks a secret

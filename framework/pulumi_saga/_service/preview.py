@@ -1,5 +1,7 @@
 """Plans a change of one resource, shows the plan, and raises what it refuses."""
 
+import contextlib
+
 from pulumi_saga._codec.unknowns import has_pending
 from pulumi_saga._codec.values import Json
 from pulumi_saga._ledger.ledger import Ledger
@@ -57,6 +59,16 @@ def refuse_before_any_change(host: Host, program: Program, ledger: Ledger, clien
         return
     if refusal := _looking_plan(host, program, ledger, clients).refusal:
         raise refusal
+
+
+def wish(host: Host, program: Program) -> None:
+    """After a failed create, tell the stack what it was to take over, so that no other resource deletes that."""
+    ledger = Ledger()
+    with contextlib.suppress(Exception):  # the same mistake may have failed the create
+        remotes.follow_program(
+            ledger, Clients(ledger, host), host, program.connections, preview=True, interrupted=False
+        )
+        host.stack.wish(host.urn, quiet_plan(program, ledger).ledger)
 
 
 def show_replacement(host: Host, ledger: Ledger, options: ResourceOptions, *, show: bool) -> None:

@@ -65,7 +65,7 @@ class Service:
         with reported("plan"):
             program = Program(desired, self.host.settings, was_protected=saved.was_protected)
             ledger = self._ledger(saved, program)
-            self.host.stack.hold(ledger.revision, self.host.urn, ledger)
+            self.host.stack.hold(self.host.urn, ledger)
             differing, unknown = remotes.readdressed(ledger, program.connections, self.host.settings)
             if unknown and not preview:
                 # The engine asks so when the remote itself is about to be deleted and made again.
@@ -126,6 +126,8 @@ class Service:
                     close(self.host, entry, entry.reply)
                     return new_state
 
+                if saved is None:
+                    previews.wish(self.host, program)
                 now = Contents(ledger)
                 state_is_true = not outcome.committed and now.same_objects(in_state)
                 if outcome.committed or was_unfinished or not now.same_but_for_results(in_state):
@@ -160,7 +162,7 @@ class Service:
                     outcome = operations.delete(ledger, self._confirmed_caller(ledger, entry.sync))
                     self._end_delete(entry, ledger, outcome, in_state)
             except Exception:
-                self.host.stack.hold(ledger.revision, self.host.urn, ledger)
+                self.host.stack.hold(self.host.urn, ledger)
                 raise
             self.host.stack.deleted.add(self.host.urn)
 
@@ -177,11 +179,6 @@ class Service:
             close(self.host, entry, entry.sync if something_is_left else entry.remove)
             if outcome.failures:
                 raise OperationError(failure_report("delete", outcome, ledger, Effect.CHANGES_LEFT))
-
-    def hold(self, urn: str, stored_ledger: str) -> None:
-        """Tell the stack of a resource that this command does not diff."""
-        ledger = self._prepared(load_ledger(stored_ledger))
-        self.host.stack.hold(ledger.revision, urn, ledger)
 
     def read(self, saved: Saved) -> Saved | None:
         """Refresh. Returns `None` when the resource is gone."""
@@ -235,7 +232,7 @@ class Service:
     def _tell_the_stack(self, ledger: Ledger, entry: Entry) -> None:
         held = ledger.with_records(ledger.ordered())
         held.revision = entry.name.revision
-        self.host.stack.hold(held.revision, self.host.urn, held)
+        self.host.stack.hold(self.host.urn, held)
         self.host.stack.release(ledger.revision)
 
     def _end_delete(self, entry: Entry, ledger: Ledger, outcome: Outcome, in_state: Contents) -> None:

@@ -59,6 +59,10 @@ class Injector:
             self._kill()
         raise _ERRORS[fault.kind](f"injected {fault}")
 
+    def disarm(self) -> None:
+        """It goes on noting the calls."""
+        self._faults = {}
+
     def _run(self, call: HookCall, run: Callable[[], Any]) -> Any:
         try:
             self.returned[call] = run()

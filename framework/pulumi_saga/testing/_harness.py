@@ -15,7 +15,8 @@ from pulumi_saga._dynamic.properties import Meta, Properties
 from pulumi_saga._errors import Abandoned, ProgramError, ProtectedError, SagaError
 from pulumi_saga._journal.entry import CREATE
 from pulumi_saga._journal.journal import Journal
-from pulumi_saga._ledger.formats import revision_in
+from pulumi_saga._ledger.formats import load_ledger, revision_in
+from pulumi_saga._ledger.ledger import Ledger
 from pulumi_saga._ledger.stack import Stack
 from pulumi_saga._model.args import Args
 from pulumi_saga._runner.host import BoundStep, Hook, Host
@@ -181,6 +182,10 @@ class Harness:
         return properties.desired_in(
             inputs, Meta(name_of(self._composite), protect=self.protect), definition_of(self._composite)
         )
+
+    def _stored_ledgers(self) -> list[tuple[str, Ledger]]:
+        stored = _saved(self._state).ledger if self._state else None
+        return [(self._urn, load_ledger(stored))] if stored else []
 
     def _saved(self, state: EngineState) -> Saved:
         return _saved(state)._replace(was_protected=self._was_protected)

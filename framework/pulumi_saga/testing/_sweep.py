@@ -3,42 +3,24 @@
 import contextlib
 import copy
 import random
+import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from pulumi_saga._codec.secrets import one_line
 from pulumi_saga._dynamic.composite import Composite
-from pulumi_saga._errors import ProgramError, SagaError
+from pulumi_saga._errors import ProgramError
 from pulumi_saga._service.failure import OperationError
+from pulumi_saga.testing import _edits
 from pulumi_saga.testing._faults import LOST_REPLY, REFUSAL, Fault, Injector
+from pulumi_saga.testing._findings import Broken, Finding, SweepError, likely_fix
 from pulumi_saga.testing._harness import Arguments, Harness, KilledError
 
 MOST_FINDINGS = 5
+CASES_PER_LINE = 25  # of progress
 
 Snapshot = Counter[str]
-
-
-@dataclass(frozen=True)
-class Finding:
-    case: str
-    """The operation and its faults, each with its step. Pass it as `only=` to replay it alone."""
-    problem: str
-    leaked: list[str]
-    lost: list[str]
-    fix: str
-
-    def __str__(self) -> str:
-        objects = [*(f"leaked: {name}" for name in self.leaked), *(f"lost: {name}" for name in self.lost)]
-        lines = [self.problem, *objects[:10], f"likely fix: {self.fix}", f"replay: sweep(..., only={self.case!r})"]
-        return "\n  ".join([self.case, *lines])
-
-
-class SweepError(SagaError, AssertionError):
-    def __init__(self, findings: list[Finding]) -> None:
-        super().__init__("\n\n".join(["The sweep found:", *map(str, findings)]))
-        self.findings = findings
 
 
 def sweep(
@@ -58,13 +40,15 @@ def sweep(
     `snapshot` lists what the remote holds, without ids or times that differ from run to run. `reset` restores the
     remote before each case; without it, the sweep ends at the first case that leaves something behind. `pairs` is how
     many pairs of faults to sample, `None` for all. `strangers` also checks that a second resource with the same
-    arguments leaves the first one's objects alone; turn it off for a composite that adopts.
+    arguments leaves the first one's objects alone; turn it off for a composite that adopts. It also renames the
+    resource, and has someone else replace its objects. Progress goes to standard error.
     """
     if isinstance(series, Mapping) or not isinstance(series, Sequence) or not series:
         raise ProgramError("sweep needs a list of arguments: one to create with, and one for each update.")
     run = _Sweep(composite, series, snapshot, config, reset, only)
     with contextlib.suppress(_Enough):
         run.everything(pairs, strangers)
+    run.say("done")
     if run.findings:
         raise SweepError(run.findings)
     if only and only not in run.cases:
@@ -82,11 +66,6 @@ class _Enough(BaseException):
     """The sweep cannot usefully go on."""
 
 
-class _Broken(BaseException):
-    def __init__(self, problem: str, fix: str, leaked: Iterable[str] = (), lost: Iterable[str] = ()) -> None:
-        self.problem, self.fix, self.leaked, self.lost = problem, fix, sorted(leaked), sorted(lost)
-
-
 class _Sweep:
     def __init__(
         self,
@@ -101,6 +80,8 @@ class _Sweep:
         self.cases: list[str] = []
         self._composite, self._series, self._snapshot = composite, series, snapshot
         self._config, self._reset, self._only = config, reset, only
+        self._injector = Injector((), lambda: None)
+        """The latest, which has seen the calls of the current case."""
         self._names = ["create", *(f"update {number}" for number in range(1, len(series))), "delete"]
         if reset:
             reset()
@@ -116,6 +97,8 @@ class _Sweep:
         case = "create: the objects belong to a stranger"
         if strangers and self._is_wanted(case):
             self._stranger(case)
+        self._edit("edit: the resource is renamed", _edits.rename)
+        self._edit("edit: someone else replaces the objects", _edits.replace_by_a_stranger)
 
         candidates: list[_Pair] = []
         for index, injector in enumerate(injectors):
@@ -126,6 +109,21 @@ class _Sweep:
             candidates = random.Random(0).sample(candidates, pairs)
         for pair in candidates:
             self._with_faults(*pair)
+
+    def say(self, where: str) -> None:
+        name = self._composite.__name__
+        print(f"sweep of {name}: {len(self.cases)} cases, {len(self.findings)} findings; {where}", file=sys.stderr)
+
+    def _edit(self, case: str, edit: Callable[[Harness, Harness, Arguments, _edits.Look], None]) -> None:
+        if not self._is_wanted(case):
+            return
+        with self._case(case) as harness:
+            self._must_succeed(harness, 0, "The create fails", "See the error.")
+            second = Harness(self._composite, name="second", config=self._config)
+            try:
+                edit(harness, second, self._series[0], self._look)
+            finally:
+                self._clean_up(second)
 
     def _single_faults(self, index: int, faults: list[Fault]) -> list[_Pair]:
         """Run one operation with each of these. Returns the pairs of faults that are left to sample from."""
@@ -155,6 +153,8 @@ class _Sweep:
                 injectors.append(injector)
                 self._must_succeed(harness, index, f"The {name} fails", for_identity if index else "See the error.")
                 self._inject(harness)
+                if key := _key_with_two_names(injector):
+                    raise Broken(f"The {name} gives {key} another identity, and finds the same object.", for_identity)
                 self._expected.append(self._look())
                 if name != "delete":
                     self._must_be_quiet(harness, index)
@@ -172,11 +172,9 @@ class _Sweep:
             fresh, updated = self._look(), self._expected[index + 1]
             if fresh != updated and index == 0:
                 fix = "Leave ids, times and whatever else differs from run to run out of the snapshot."
-                raise _Broken("Two creates give different snapshots.", fix, updated - fresh, fresh - updated)
+                raise Broken("Two creates give different snapshots.", fix, updated - fresh, fresh - updated)
             if fresh != updated:
-                raise _Broken(
-                    "The update ends with other objects than a create.", fix, updated - fresh, fresh - updated
-                )
+                raise Broken("The update ends with other objects than a create.", fix, updated - fresh, fresh - updated)
         if self.findings and index == 0:
             raise _Enough
 
@@ -193,7 +191,7 @@ class _Sweep:
             for call, found in injector.returned.items():
                 if call.hook == "find" and found and found.ours and injector.calls[call].can.undo:
                     fix = f"{injector.class_name(call)}.find says ours=True without checking the mark."
-                    raise _Broken(f"A second resource claims the first one's {call.key}.", fix)
+                    raise Broken(f"A second resource claims the first one's {call.key}.", fix)
             fixes = {}
             for call, bound in injector.calls.items():
                 if call.hook == "undo":
@@ -215,18 +213,17 @@ class _Sweep:
                 self._suffer(harness, index, injector, picks_up=True)
             if faults[0].call in injector.calls:
                 later = injector.possible_faults(after=faults[0].call)
-            self._inject(harness)
-            fix = _likely_fix(injector)
-            self._must_succeed(harness, index, "The next run fails", fix)
-            self._must_hold(self._expected[index + 1], "The next run does not converge.", fix)
-            self._must_destroy(harness, fix)
+            injector.disarm()
+            self._must_succeed(harness, index, "The next run fails")
+            self._must_hold(self._expected[index + 1], "The next run does not converge.")
+            self._must_destroy(harness)
             could_destroy_instead = unfinished and index < len(self._series)
         if could_destroy_instead:
             with self._case(case) as harness:
                 injector = self._prepare(harness, index, faults)
                 self._suffer(harness, index, injector)
-                self._inject(harness)
-                self._must_destroy(harness, _likely_fix(injector))
+                injector.disarm()
+                self._must_destroy(harness)
         return later
 
     def _prepare(self, harness: Harness, index: int, faults: Sequence[Fault]) -> Injector:
@@ -235,9 +232,9 @@ class _Sweep:
             self._must_succeed(harness, earlier, "An earlier operation fails", "Make the remote repeatable.")
         return self._inject(harness, *faults)
 
-    def _must_destroy(self, harness: Harness, fix: str) -> None:
-        self._must_succeed(harness, len(self._series), "The next destroy fails", fix)
-        self._must_hold(self._expected[0], "The next destroy does not remove everything.", fix)
+    def _must_destroy(self, harness: Harness) -> None:
+        self._must_succeed(harness, len(self._series), "The next destroy fails")
+        self._must_hold(self._expected[0], "The next destroy does not remove everything.")
 
     def _suffer(self, harness: Harness, index: int, injector: Injector, *, picks_up: bool = False) -> bool:
         """Run an operation under faults. Returns whether it left work for the next run."""
@@ -250,50 +247,53 @@ class _Sweep:
             only_lost_replies = all(fault.kind == LOST_REPLY for fault in injector.fired)
             if only_lost_replies or error._report.doubts:
                 problem = f"The run cannot get past it. {error._rendered.summary}"
-                raise _Broken(problem, _likely_fix(injector), leaked=self._look() - before) from None
+                raise Broken(problem, leaked=self._look() - before) from None
             if picks_up or harness._state is not state or index == len(self._series):
                 return True
-            self._must_hold(before, "The rollback does not leave things as they were.", _likely_fix(injector))
+            self._must_hold(before, "The rollback does not leave things as they were.")
             return False
-        self._must_hold(self._expected[index + 1], "The run succeeds with the wrong objects.", _likely_fix(injector))
+        self._must_hold(self._expected[index + 1], "The run succeeds with the wrong objects.")
         return False
 
-    def _must_succeed(self, harness: Harness, index: int, problem: str, fix: str) -> None:
+    def _must_succeed(self, harness: Harness, index: int, problem: str, fix: str = "") -> None:
         try:
             self._operate(harness, index)
         except OperationError as error:
-            raise _Broken(f"{problem}. {error._rendered.summary}", fix) from None
+            raise Broken(f"{problem}. {error._rendered.summary}", fix) from None
 
     def _must_be_quiet(self, harness: Harness, index: int) -> None:
         if harness.preview(self._series[index]):
             fix = "`steps` must name the same steps and outputs every time. Move what varies into a step's result."
-            raise _Broken(f"A preview after the {self._names[index]} shows changes. {_said(harness)}", fix)
+            raise Broken(f"A preview after the {self._names[index]} shows changes. {_said(harness)}", fix)
         fix = "`read` must return the fields as they were given: normalise defaults, types, order and masked secrets."
         try:
             harness.refresh()
         except OperationError as error:
-            raise _Broken(f"The refresh fails. {error._rendered.summary}", fix) from None
+            raise Broken(f"The refresh fails. {error._rendered.summary}", fix) from None
         drift = _said(harness)
         if harness.preview(self._series[index]):
-            raise _Broken(f"A refresh after the {self._names[index]} finds false drift. {drift}", fix)
+            raise Broken(f"A refresh after the {self._names[index]} finds false drift. {drift}", fix)
 
-    def _must_hold(self, expected: Snapshot, problem: str, fix: str) -> None:
+    def _must_hold(self, expected: Snapshot, problem: str, fix: str = "") -> None:
         if (now := self._look()) != expected:
-            raise _Broken(problem, fix, now - expected, expected - now)
+            raise Broken(problem, fix, now - expected, expected - now)
 
     @contextlib.contextmanager
     def _case(self, name: str) -> Iterator[Harness]:
         if name not in self.cases[-1:]:
             self.cases.append(name)
+            if len(self.cases) % CASES_PER_LINE == 0:
+                self.say(f"at {name}")
         if self._reset:
             self._reset()
         harness = Harness(self._composite, config=self._config)
         try:
             yield harness
-        except _Broken as broken:
+        except Broken as broken:
+            fix = broken.fix or likely_fix(self._injector)
             known = [(finding.fix, finding.problem[:30]) for finding in self.findings]
-            if (broken.fix, broken.problem[:30]) not in known:
-                self.findings.append(Finding(name, broken.problem, broken.leaked, broken.lost, broken.fix))
+            if (fix, broken.problem[:30]) not in known:
+                self.findings.append(Finding(name, broken.problem, broken.leaked, broken.lost, fix))
             self._clean_up(harness)
             can_start_clean = self._reset is not None or self._look() == self._expected[0]
             if len(self.findings) >= MOST_FINDINGS or not can_start_clean:
@@ -313,9 +313,9 @@ class _Sweep:
             harness.destroy()
 
     def _inject(self, harness: Harness, *faults: Fault) -> Injector:
-        injector = Injector(faults, harness._kill)
-        harness._intercept = injector
-        return injector
+        self._injector = Injector(faults, harness._kill)
+        harness._intercept = self._injector
+        return self._injector
 
     def _look(self) -> Snapshot:
         held = self._snapshot()
@@ -330,21 +330,14 @@ class _Sweep:
         return self._only in (None, case)
 
 
-def _likely_fix(injector: Injector) -> str:
-    for call in injector.raised:
-        if call.hook == "undo":
-            return f"{injector.class_name(call)}.undo must succeed when the object is already gone."
-    for kind, call in injector.fired:
-        can, name = injector.calls[call].can, injector.class_name(call)
-        if kind == REFUSAL or can.is_probe:
-            continue
-        if call.hook in ("do", "fork") and not can.idempotent:
-            if not can.find:
-                return f"{name} has no find. Add one or, if do is safe to resend, set `idempotent = True`."
-            return f"{name}.find must see what do has just made, and say whether it bears ctx.idempotency_key."
-        return f"{name}.{call.hook} must be safe to repeat."
-    changed = {injector.class_name(call) for call in injector.calls if call.hook in ("undo", "update")}
-    return f"An undo or update does not take back all of its change: {', '.join(sorted(changed)) or 'none ran'}."
+def _key_with_two_names(injector: Injector) -> str | None:
+    """A step that took its own object for a stranger's, until it looked again with the mark of its old record."""
+    for call, found in injector.returned.items():
+        if call.hook == "find" and call.number == 1 and found and found.ours is False:
+            again = injector.returned.get(call._replace(number=2))
+            if again and again.ours and not injector.calls[call].can.locate:
+                return call.key
+    return None
 
 
 def _ordered(value: object) -> object:

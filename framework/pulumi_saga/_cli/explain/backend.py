@@ -9,8 +9,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from pulumi_saga._cli.explain.answer import ExplainError
 from pulumi_saga._cli.explain.records import Deployment, Export, PulumiModel, Text, mismatch, plain
-from pulumi_saga._cli.pulumi_command import run_pulumi
 from pulumi_saga._errors import SagaError
+from pulumi_saga._service.pulumi_command import run_pulumi
 
 T = TypeVar("T")
 

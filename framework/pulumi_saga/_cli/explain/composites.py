@@ -9,7 +9,6 @@ from pulumi_saga._causes import Place
 from pulumi_saga._cli.explain import backend
 from pulumi_saga._cli.explain.answer import Failure
 from pulumi_saga._cli.explain.records import Urn, plain
-from pulumi_saga._cli.pulumi_command import stack_settings
 from pulumi_saga._codec.secrets import mark_secret, one_line
 from pulumi_saga._errors import SagaError
 from pulumi_saga._journal.entry import About, Entry, Name
@@ -19,6 +18,7 @@ from pulumi_saga._ledger.record import State
 from pulumi_saga._model.context import Settings
 from pulumi_saga._service.diagnosis import UNKNOWN, diagnose
 from pulumi_saga._service.project import backend_of
+from pulumi_saga._service.pulumi_command import stack_settings
 
 # The parts of the text that `_service.render.report_text` writes. Events hold nothing else of it.
 _SUMMARY = re.compile(

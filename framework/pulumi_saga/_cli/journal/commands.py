@@ -4,7 +4,7 @@ import functools
 import json
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,9 +12,8 @@ from typing import Any
 import click
 
 from pulumi_saga._cli.journal import view
-from pulumi_saga._cli.pulumi_command import ask_pulumi, stack_settings
 from pulumi_saga._codec.secrets import printable
-from pulumi_saga._dynamic.properties import LEDGER
+from pulumi_saga._dynamic.stored_state import exported_state, ledgers_in
 from pulumi_saga._errors import Abandoned, JournalError, SagaError
 from pulumi_saga._journal.entry import CREATE, REPORT, About, Name
 from pulumi_saga._journal.journal import Journal
@@ -23,6 +22,7 @@ from pulumi_saga._runner.host import Host
 from pulumi_saga._service import renames
 from pulumi_saga._service.journaled import prepare_for_use
 from pulumi_saga._service.project import backend_of, project_file, project_settings, stack_id_of
+from pulumi_saga._service.pulumi_command import ask_pulumi, stack_settings
 from pulumi_saga._service.service import Service
 
 _entry = click.argument("name", metavar="ENTRY")
@@ -132,7 +132,7 @@ def undo(place: _Place, name: str, yes: bool) -> None:
     assert entry.about
     assert entry.ledger
     folder = _project_of(place, entry.about, entry.ledger.organization)
-    state = ask_pulumi("stack", "export", "--show-secrets", f"--cwd={folder}", stack=place.stack)
+    state = exported_state(folder, place.stack)
     if entry.name.revision in state:
         raise JournalError(f"Pulumi has saved this resource after all. Run `pulumi-saga journal forget {entry.name}`.")
     prepare_for_use(entry.ledger, place.settings)  # a class that cannot be imported stops it here
@@ -141,8 +141,8 @@ def undo(place: _Place, name: str, yes: bool) -> None:
         click.echo("\nThis create finished. If the resource was retained or removed from state, it may be in use.")
     host = Host(urn=entry.about.urn, settings=place.settings, log=lambda _, text: click.echo(printable(text), err=True))
     service = Service(host, journal=lambda: place.journal, backend=lambda _: "", save_partial=lambda *_: False)
-    for urn, ledger in _ledgers_in(state):
-        service.hold(urn, ledger)
+    for urn, ledger in ledgers_in(state, place.settings):
+        host.stack.hold(urn, ledger)
     if not yes:
         click.confirm("\nDelete these objects, except those that were adopted or that the stack holds?", abort=True)
     service.undo(entry.name)
@@ -201,13 +201,6 @@ def _project_of(place: _Place, about: About, organization: str, *, any_stack: bo
 
 def _stack_name(place: _Place, folder: Path) -> str:
     return ask_pulumi("stack", "--show-name", f"--cwd={folder}", stack=place.stack).strip().rpartition("/")[2]
-
-
-def _ledgers_in(exported_state: str) -> Iterator[tuple[str, str]]:
-    for resource in json.loads(exported_state)["deployment"].get("resources") or ():
-        stored = resource.get("outputs", {}).get(LEDGER)
-        if isinstance(stored, dict):
-            yield resource["urn"], json.loads(stored["plaintext"])
 
 
 def _enter_program(file: Path | None) -> None:

@@ -19,7 +19,9 @@ def planned_calls(plan):
         if not line.startswith("  "):
             continue
         sign, name, rest = LINE.fullmatch(line).groups()
-        if sign == "+" and "exists, and is adopted" not in rest:
+        if sign == "+" and "exists, and is adopted" in rest:
+            calls[f"update {name}"] += "=>" in rest
+        elif sign == "+":
             calls[f"do {name}"] += 1
         elif sign == ">":
             calls[f"probe {name}"] += 1

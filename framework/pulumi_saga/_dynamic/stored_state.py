@@ -1,4 +1,4 @@
-"""The ledgers of a whole stack, from the Pulumi CLI. The engine shows a provider only the resources that it works on."""
+"""The ledgers of a whole stack, from the Pulumi CLI. The engine shows a provider only those that it works on."""
 
 import json
 from collections.abc import Iterator

@@ -64,7 +64,7 @@ class Stack:
             return self._holders.hold_on(leaving, parent_is_held=parent_is_held)
 
     def wish(self, urn: str, planned: Ledger) -> None:
-        """What a resource that has failed would have adopted or written blind. With --continue-on-error, deletes follow."""
+        """What a failed create would have adopted or written blind. With --continue-on-error, deletes follow it."""
         with self._lock:
             for id in planned.recent:
                 self._wishes.add(Clues(planned.records[id], planned, urn))

@@ -7,7 +7,8 @@ from pulumi_saga._codec.secrets import one_line
 from pulumi_saga._errors import SagaError
 from pulumi_saga.testing._faults import KILL_BEFORE, REFUSAL, HookCall, Injector
 
-NOT_THE_AUTHORS = "No hook failed or was called twice, so this may be a fault of pulumi-saga. Please report it."
+_NO_FIND = "{} has no find. Add one or, if do is safe to resend, set `idempotent = True`."
+_NOT_THE_AUTHORS = "No hook failed or was called twice, so this may be a fault of pulumi-saga. Please report it."
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ def likely_fix(injector: Injector) -> str:
             continue
         if call.hook in ("do", "fork") and not can.idempotent:
             if not can.find:
-                return f"{name} has no find. Add one or, if do is safe to resend, set `idempotent = True`."
+                return _NO_FIND.format(name)
             if not _was_found_after(injector, call):
                 return f"{name}.find must see what do has just made, and say whether it bears ctx.idempotency_key."
         elif call._replace(number=call.number + 1) in injector.calls:
@@ -59,11 +60,11 @@ def likely_fix(injector: Injector) -> str:
     for _, call in injector.fired:
         can = injector.calls[call].can
         if call.hook in ("do", "fork") and not (can.find or can.resend_blindly or can.is_probe):
-            return f"{injector.class_name(call)} has no find. Add one or, if do is safe to resend, set `idempotent = True`."
+            return _NO_FIND.format(injector.class_name(call))
     changed = {injector.class_name(call) for call in injector.calls if call.hook in ("undo", "update")}
     if changed:
         return f"An undo or update does not take back all of its change: {', '.join(sorted(changed))}."
-    return NOT_THE_AUTHORS
+    return _NOT_THE_AUTHORS
 
 
 def _fix_for_undo(injector: Injector, call: HookCall, error: BaseException) -> str:

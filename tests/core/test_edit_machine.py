@@ -7,7 +7,7 @@ named, and destroy ends.
 import os
 from dataclasses import dataclass
 
-from hypothesis import settings
+from hypothesis import note, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
@@ -23,6 +23,7 @@ CLASSES |= {"far": Thing, "farput": Put}
 LINKED = ("thing", "other", "folder", "box", "put", "located", "theirs")
 PARENTS = ("folder", "box")
 HOSTS = ("two", "two.internal", "three", "typo")
+REFUSALS = ("ProtectedError", "RemoteError", "no such host")
 FAULTS = {"refusal": RefusedError, "busy": TransientError, "lost": UncertainError, "bug": KeyError}
 
 index = st.sampled_from(range(8))
@@ -100,6 +101,7 @@ class Machine(RuleBasedStateMachine):
         estate.fill()
         self.harness = Harness(Site, name="r0")
         self.renamed = None  # the old resource, until Pulumi deletes it
+        self.adopts = False  # from the first rename on, since what it adopts bears no mark of the new resource
         self.lines = []
         self.host = "two"
         self.watched = set()  # the objects that every run since the last good one has declared
@@ -123,10 +125,14 @@ class Machine(RuleBasedStateMachine):
     def rename_the_resource(self, faults, deletes):
         if self.up({}):
             self.renamed, self.harness = self.harness, Harness(Site, name=f"r{next(estate.ids)}")
+            self.adopts = True
             self.watched = {(host, name) for host, name in self.watched if "#" not in name}
             self.up(faults, deletes=deletes)
 
     @rule(faults=faults)
+    def up_again(self, faults):
+        self.up(faults)
+
     def up(self, faults, deletes=True):
         """As the engine: diff every resource that stays, update, and only then delete."""
         stack = self.new_command()
@@ -135,11 +141,11 @@ class Machine(RuleBasedStateMachine):
         declared = {(self.server_of(line), line.name) for line in self.lines}
         self.watched = {(host, name) for host, name in self.watched if (host, name.partition("#")[0]) in declared}
         self.guarded &= not any(line.name == "vault" and not line.protect for line in self.lines)
-        Site.body = steps_of(self.lines, adopt=self.renamed is not None)
+        Site.body = steps_of(self.lines, adopt=self.adopts)
         args = {"second": Server(host=self.host)}
         error = self.suffer(self.harness, faults, lambda: self.harness.up(args))
         if error:
-            assert faults or "ProtectedError" in str(error) or "RemoteError" in str(error), error
+            assert faults or any(reason in str(error) for reason in REFUSALS), str(error)
             return False
         if self.renamed and deletes:
             assert stack is self.renamed._shared_stack
@@ -255,10 +261,12 @@ class Machine(RuleBasedStateMachine):
         try:
             operation()
         except (OperationError, KilledError) as error:
+            note(str(error))
             self.said += str(error)
             return error
         finally:
             harness._intercept = lambda bound, hook, call: call()
+            note(f"{harness._urn[-4:]}: {estate.writes()} {harness.messages}")
             self.said += "\n".join(harness.messages)
         return None
 

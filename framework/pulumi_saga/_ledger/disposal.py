@@ -109,7 +109,7 @@ def _delete_children_that_use_a_later_step(
     records: dict[str, Record], fates: dict[str, Fate], circumstances: Circumstances
 ) -> None:
     """That step is deleted before their parent, so they cannot wait for it. They would be lost with it anyway."""
-    last_deleted: dict[str, int] = {}  # by word, the rank of the last deleted record that is called so
+    last_deleted: dict[str, int] = {}  # by word, the highest rank at which an object that is called so goes
     for record in sorted(records.values(), key=lambda record: record.rank):
         if fates[record.id] is Fate.GONE_WITH_PARENT:
             parent = _deleted_ancestor(record, records, fates)
@@ -118,8 +118,10 @@ def _delete_children_that_use_a_later_step(
             can = abilities_of_record(record)
             if uses_later_step and not can.is_draft and _own_fate(record, can, circumstances) is Fate.DELETED:
                 fates[record.id] = Fate.DELETED
-        if fates[record.id] is Fate.DELETED:
-            last_deleted.update(dict.fromkeys(words_for(record), record.rank))
+        if fates[record.id].loses_object:
+            goes_at = _deleted_ancestor(record, records, fates).rank
+            for word in words_for(record):
+                last_deleted[word] = max(goes_at, last_deleted.get(word, goes_at))
 
 
 def postponed(leaving: Iterable[Record], fates: dict[str, Fate]) -> dict[str, str]:
@@ -132,11 +134,14 @@ def postponed(leaving: Iterable[Record], fates: dict[str, Fate]) -> dict[str, st
     records = {record.id: record for record in leaving}
     waits: dict[str, str] = {}
     in_use_until: dict[str, Record] = {}  # by word
+    taken_along: dict[str, set[str]] = {}  # by the id of a deleted record, the words for its children
     for record in sorted(records.values(), key=lambda record: record.rank, reverse=True):
         if fates[record.id] is Fate.GONE_WITH_PARENT:
             parent = _deleted_ancestor(record, records, fates)
+            taken_along.setdefault(parent.id, set()).update(words_for(record))
         elif fates[record.id] is Fate.DELETED:
-            parents = [in_use_until[word] for word in words_for(record) if word in in_use_until]
+            going = words_for(record) | taken_along.get(record.id, set())
+            parents = [in_use_until[word] for word in going if word in in_use_until]
             parent = min(parents, key=lambda parent: parent.rank, default=record)
             # A step that names the parent lives in it or guards it, and keeps its place.
             if parent.rank >= record.rank or words_for(parent) & words_in(record):
@@ -151,6 +156,7 @@ def postponed(leaving: Iterable[Record], fates: dict[str, Fate]) -> dict[str, st
 
 
 def _deleted_ancestor(child: Record, records: dict[str, Record], fates: dict[str, Fate]) -> Record:
+    """The record whose deletion takes this one along, or this one if it is deleted by itself."""
     while fates[child.id] is Fate.GONE_WITH_PARENT:
         assert child.within
         child = records[child.within]

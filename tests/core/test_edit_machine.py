@@ -108,7 +108,9 @@ class Machine(RuleBasedStateMachine):
         self.guarded = False
         self.said = ""
 
-    @initialize(names=st.lists(st.sampled_from(list(CLASSES)), unique=True, min_size=4), links=st.lists(index, min_size=13))
+    @initialize(
+        names=st.lists(st.sampled_from(list(CLASSES)), unique=True, min_size=4), links=st.lists(index, min_size=13)
+    )
     def start(self, names, links):
         self.lines = [Line(name, uses=link // 2, parent=link % 2) for name, link in zip(names, links, strict=False)]
         self.up({})

@@ -24,7 +24,9 @@ class Rollback:
         self._transitions = transitions
         self._ledger = transitions.ledger
         self._added = _added_records(self._ledger)
-        self._logged = {entry.id for entry in self._ledger.log.values()}
+        self._with_parent: dict[int, str] = {}  # the ids of the records that wait for their parent, by position
+        known = [*self._ledger.ordered(), *(entry.before for entry in self._ledger.log.values() if entry.before)]
+        self._highest_rank = max((record.rank for record in known), default=0)
         self._departure = Departure([], {}, {}, {})
 
     def run(self, declared: Callable[[], Collection[str]] = frozenset) -> None:
@@ -44,7 +46,12 @@ class Rollback:
             was_deleted = entry.id not in self._ledger.records
             job = Job("roll back", record, partial(self._take_back, position, entry, record.key), was_deleted)
             jobs.append((None if entry.before else entry.id, job))
-        run_in_order(self._transitions.outcome, reordered(jobs, self._departure.postponed), try_all_siblings=True)
+        try:
+            run_in_order(self._transitions.outcome, reordered(jobs, self._departure.postponed), try_all_siblings=True)
+        finally:
+            for position, id in self._with_parent.items():
+                if id not in self._ledger.records:
+                    self._ledger.restored(position)
 
     def restore_only(self, ids: Collection[str]) -> None:
         """Put back as they were the objects that outlive their records. What is gone stays gone."""
@@ -62,11 +69,7 @@ class Rollback:
         self._transitions.caller.rolling_back = False
 
     def _decide(self, declared: Callable[[], Collection[str]]) -> Departure:
-        leaving = dict(self._added)
-        # The children that an earlier attempt left to go with their parent have no entries any more.
-        for record in self._ledger.ordered():
-            if record.within in leaving and record.id not in self._logged:
-                leaving[record.id] = record
+        leaving = self._added
         # A child that was done again in a new parent shares its name with the old one, which `undo` might hit.
         children = [record for record in leaving.values() if record.within in leaving]
         staying = [record for record in self._ledger.ordered() if record.id not in leaving] if children else []
@@ -93,7 +96,12 @@ class Rollback:
             done = RolledBack(key, Reversal.IN_DOUBT)
         if done:
             self._transitions.outcome.rollback.append(done)
-        self._ledger.restored(position)
+        if done and done.how is Reversal.GONE_WITH_PARENT:
+            self._with_parent[position] = entry.id
+            # Its parent and what it uses may yet get back the ranks of an earlier run. It must stay after them.
+            self._ledger.put(self._ledger.records[entry.id]._replace(rank=self._highest_rank + 1 + position))
+        else:
+            self._ledger.restored(position)
 
     def _remove(self, key: str, id: str) -> RolledBack | None:
         """Take back a record that the run added."""
@@ -204,12 +212,15 @@ def _loads(record: Record, fields: Fields) -> bool:
 
 
 def _added_records(ledger: Ledger) -> dict[str, Record]:
-    """The records that the log added, each as it will be once the later entries have been taken back."""
+    """The records that the log added, each as it will be once the later entries have been taken back.
+
+    Each is ranked by its place in the log, which is the order of a rollback. The log may span several runs.
+    """
     restored = dict(ledger.records)
     added = {}
-    for entry in reversed(ledger.log.values()):
+    for position, entry in reversed(ledger.log.items()):
         if entry.before:
             restored[entry.id] = entry.before
         elif entry.id in restored:
-            added[entry.id] = restored[entry.id]
+            added[entry.id] = restored[entry.id]._replace(rank=position)
     return added

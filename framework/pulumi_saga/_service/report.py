@@ -67,13 +67,14 @@ def failure_report(
     first = outcome.failures[0]
     failed_keys = [failure.key for failure in outcome.failures if failure.action == "roll back" and failure.key]
     failed = [RolledBack(key, Reversal.FAILED) for key in failed_keys]
+    with_parent = [done.key for done in outcome.rollback if done.how is Reversal.GONE_WITH_PARENT]
     existing = []
     if effect is Effect.CHANGES_LEFT:
         existing = [record for record in ledger.ordered() if not abilities_of_record(record).is_probe]
     return Report(
         operation,
         outcome.failures,
-        rollback=[*outcome.rollback, *failed, *_not_reached(ledger, set(failed_keys))],
+        rollback=[*outcome.rollback, *failed, *_not_reached(ledger, {*failed_keys, *with_parent})],
         doubts=outcome.doubts,
         existing=existing,
         standing=_standing(operation, outcome, ledger, effect),
@@ -105,7 +106,7 @@ def _standing(operation: str, outcome: Outcome, ledger: Ledger, effect: Effect) 
     return Standing.AS_IT_WAS
 
 
-def _not_reached(ledger: Ledger, failed_keys: set[str]) -> list[RolledBack]:
+def _not_reached(ledger: Ledger, listed_keys: set[str]) -> list[RolledBack]:
     """The changes that a stuck rollback has left in the log."""
     originals: dict[str, Record | None] = {}
     for entry in ledger.log.values():
@@ -116,7 +117,7 @@ def _not_reached(ledger: Ledger, failed_keys: set[str]) -> list[RolledBack]:
         if record is None:
             if original:
                 left.append(RolledBack(original.key, Reversal.NOT_MADE_AGAIN))
-        elif record.key in failed_keys or abilities_of_record(record).is_probe:
+        elif record.key in listed_keys or abilities_of_record(record).is_probe:
             continue
         elif original is None:
             left.append(RolledBack(record.key, Reversal.NOT_UNDONE))

@@ -255,7 +255,7 @@ def test_was_is_taken_back_by_a_rollback(site):
 
 
 def test_was_renames_scopes_groups_and_drafts_with_no_call(site):
-    def body(outer, inner, group, draft, **was):
+    def body(outer, inner, group, draft, /, **was):
         def steps(saga):
             scope = saga.scope(outer, was=was.get("outer")).scope(inner, was=was.get("inner"))
             parent = scope.step("n", Numbered(name="n"))

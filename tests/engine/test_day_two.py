@@ -84,7 +84,10 @@ def test_a_stuck_ledger_too_large_for_the_reply_stays_in_the_journal(stack, disk
     disk.fail("before do b", "refuse")
     source = (stack.project / "mine.py").read_text()
     stack.write("mine.py", source + "Entry.undo = lambda *_: 1 / 0\n")
-    assert "rollback is unfinished" in stack.up(ok=False).output
+    output = stack.up(ok=False).output
+    (entry,) = stack.journal.glob("*-create-*.entry")
+    assert "rollback is unfinished" in output
+    assert f"`pulumi-saga journal undo {entry.stem}` to remove it all" in output
     assert stack.resources() == []
     stack.write("mine.py", source)
     stack.up()

@@ -81,7 +81,7 @@ def _both_texts(old: Json, new: Json, shape: Shape) -> tuple[str, str]:
     # Where one has a secret, the other is likely to have one too that this process does not know: a rotated password.
     if before.count(_HIDDEN) != after.count(_HIDDEN):
         before, after = _hidden_unless_empty(old, before), _hidden_unless_empty(new, after)
-    elif before == after and _HIDDEN not in before and not has_pending(new):
+    elif before == after and _HIDDEN not in before and type(old) is not type(new):
         before, after = f"{before} ({type(old).__name__})", f"{after} ({type(new).__name__})"
     # Long values often differ only far from their start.
     alike = len(os.path.commonprefix([before, after]))  # noqa: RUF071 (they are not paths)

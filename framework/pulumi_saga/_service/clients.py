@@ -33,11 +33,12 @@ class Clients:
         remotes = self._ledger.remotes
         if own.get(request) in remotes and _is_of_class(remotes[own[request]], cls):
             return request, own[request]
-        for id, remote in remotes.items():
-            if not remote.left and name in (None, remote.path) and _is_of_class(remote, cls):
+        current = self._ledger.current_remotes()
+        for path in dict.fromkeys(remote.path for remote in remotes.values()):
+            if path in current and name in (None, path) and _is_of_class(remotes[current[path]], cls):
                 # A record that has not moved yet is on the remote that this connection used to lead to.
-                on_same_path = [each for each in own.values() if each in remotes and remotes[each].path == remote.path]
-                return request, on_same_path[0] if on_same_path else id
+                on_same_path = [each for each in own.values() if each in remotes and remotes[each].path == path]
+                return request, on_same_path[0] if on_same_path else current[path]
         raise ProgramError(
             f"The resource has no {cls.__name__} connection{f' named {name}' if name else ''}. "
             f"Add `{name or cls.__name__.lower()}: Arg[{cls.__name__}]` to its Args."

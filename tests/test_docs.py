@@ -68,8 +68,8 @@ def test_links_lead_somewhere(page):
 
 def test_the_tests_that_the_guarantees_name_exist():
     text = (REPOSITORY / "docs/guarantees.md").read_text(encoding="utf-8")
-    guarantees = re.split(r"^\*\*\d\. ", text, flags=re.M)[1:]
-    assert len(guarantees) == 9
+    guarantees = re.split(r"^\*\*\d+\. ", text, flags=re.M)[1:]
+    assert len(guarantees) == 10
     for guarantee in guarantees:
         named = re.findall(r"`(tests/\S+)::(\w+)`", guarantee)
         assert named

@@ -99,13 +99,19 @@ def test_editing_or_moving_the_program_is_no_diff(stack, disk, program):
 
 def test_preview_shows_the_plan_and_up_does_not(stack, disk, program):
     program(a="1", b="1")
-    assert "Steps:\n      + a\n      + b" in stack.preview().output
+    assert "Steps:\n      + a: Entry(name=a)\n      + b: Entry(name=b)" in stack.preview().output
     assert "Steps:" not in stack.up().output
     assert stack.preview().diagnostics("info") == []
     program(a="2", c="1")
     disk.writes()
     (plan,) = stack.preview().diagnostics("info")
-    assert (plan["urn"][-3:], plan["message"].strip()) == ("::r", "Steps:\n  ~ a (value)\n  + c\n  - b")
+    assert plan["urn"][-3:] == "::r"
+    assert plan["message"].strip().splitlines() == [
+        "Steps:",
+        "  - b: Entry(name=b)",
+        "  ~ a: Entry(name=a) (value: 1 => 2)",
+        "  + c: Entry(name=c)",
+    ]
     assert disk.writes() == []
 
     program(a="1", b="1")

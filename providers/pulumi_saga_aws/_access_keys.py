@@ -86,6 +86,9 @@ class IamAccessKey(AwsStep[IssuedKey]):
             return None
         return dataclasses.replace(self, active=status == "Active"), key
 
+    def locate(self, ctx: Context, key: IssuedKey) -> str:
+        return self._locator(key, "DeleteAccessKey", AccessKeyId=key.id)
+
     def _set_status(self, api: Any, id: str) -> None:
         api.update_access_key(UserName=self.user, AccessKeyId=id, Status="Active" if self.active else "Inactive")
 

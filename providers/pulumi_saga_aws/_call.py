@@ -11,8 +11,10 @@ from pulumi_saga._errors import quoting, with_cause
 from pulumi_saga_aws import _models
 from pulumi_saga_aws._call_definition import CallDefinition
 from pulumi_saga_aws._call_result import CallResult, digest, output_values, parameters_to_compare, parameters_to_send
+from pulumi_saga_aws._client import AwsClient
 from pulumi_saga_aws._error_codes import error_codes, has_code
-from pulumi_saga_aws._operations import Call
+from pulumi_saga_aws._locators import locator
+from pulumi_saga_aws._operations import Call, references
 from pulumi_saga_aws._replies import search, send
 
 _NOT_FOUND = re.compile(r"NotFound|NoSuch|NonExistent|DoesNotExist|^404$")
@@ -45,10 +47,14 @@ class AwsCall(CallDefinition):
         new_outputs = {name for name, path in self._output_paths.items() if old._output_paths.get(name) != path}
         call = self._update_to_send(ctx, old, made, has_new_outputs=bool(new_outputs))
 
+        made = self._relabelled(ctx, old, made)
         if self._mark_path and self._mark_path != old._mark_path:
             # The object was made before this path was given, so whatever is there now is what it is known by.
-            made = self._look_up_mark(ctx, made) or made
-        elif self._mark_path and call:
+            live = self._look_up_mark(ctx, made) or made
+            if old._mark_path and live.mark != made.mark:
+                self._require_same_object(made, old._look_up_mark(ctx, made))
+            made = live
+        elif self._mark_path and (call or new_outputs):
             self._require_same_object(made, self._look_up_mark(ctx, made))
 
         replies = []
@@ -116,6 +122,88 @@ class AwsCall(CallDefinition):
             if "Error" in (error.last_response or {}):
                 raise ClientError(error.last_response, model.name) from error
             raise quoting("", RefusedError(str(error))) from error
+
+    # Which object it is.
+
+    def locate(self, ctx: Context, made: CallResult) -> str | None:
+        """By its delete. `None` where another delete might be of the same object, which leaves it to the runner."""
+        if self.on_delete is None:
+            return None
+        model = _models.operation(self.on_delete)
+        required = model.input_shape.required_members if model.input_shape else ()
+        names = {}
+        for key, value in parameters_to_compare(self.on_delete, made).items():
+            if value is None:
+                return None  # an output that no reply had
+            if key in required or value == made.id or any(references(self.on_delete.parameters[key])):
+                names[key] = value
+            elif not (isinstance(value, bool) and model.name.startswith("Delete")):  # such as Force
+                return None  # it may say which object, as an event bus does, or only how to delete it
+        region = None if made._is_global else self.region or made.region
+        return locator(made.account, region, f"{_models.service_name(self.on_delete)}:{model.name}", names)
+
+    def _restated(self, ctx: Context, old: Self) -> Self | None:
+        old = dataclasses.replace(self._with_fields_of(old), region=self.region)
+        if old._object == self._object:
+            return super()._restated(ctx, old)
+        # AWS named the object, so it is the same one though it gains or loses a name or a way to update.
+        has_same_source = self.id_path and (old.id_path, old._create_label) == (self.id_path, self._create_label)
+        if not has_same_source or (old.name and self.name):
+            return None
+        if not _same(self._create_call, old._create_call):
+            if not self._can_change_from(old):
+                return None
+            self._warn_if_not_applied(ctx, old)
+        on_update = (old.on_update or self._update_as_created(old)) if self.on_update else None
+        return dataclasses.replace(
+            old, name=self.name, on_create=old._create_call, on_update=on_update, repeatable=self.repeatable
+        )
+
+    def _can_change_from(self, old: Self) -> bool:
+        """With other parameters. A create that is only now sent as the update could make a second object."""
+        if self._update_call is None and old._update_call:
+            raise ProgramError(
+                "The parameters of on_create change while the way to update is removed. To keep the object, change "
+                "them first. To replace it, remove on_update or repeatable first. Give each its own `pulumi up`."
+            )
+        if self._update_call is None:
+            return False
+        resends_create = _models.operation(self._update_call) is _models.operation(self._create_call)
+        return old._update_call is not None or not resends_create
+
+    def _warn_if_not_applied(self, ctx: Context, old: Self) -> None:
+        assert self._update_call
+        before, now = old._create_call.parameters, self._create_call.parameters
+        changed = {name for name in before | now if before.get(name) != now.get(name)}
+        if missing := sorted(changed - self._update_call.parameters.keys()):
+            ctx.log.warn(
+                f"on_create changes {', '.join(missing)}, which on_update does not name. The object is kept, and gets "
+                "only what on_update sends."
+            )
+
+    def _update_as_created(self, old: Self) -> Call | None:
+        """`on_update` with the values that `old` was created with, if that has them all. A rollback can send it."""
+        assert self.on_update
+        plain = [name for name, value in self.on_update.parameters.items() if not any(references(value))]
+        created = old._create_call.parameters
+        if not plain or not created.keys() >= set(plain):
+            return None
+        return _with_values(self.on_update, {name: created[name] for name in plain})
+
+    def _is_in_its_region(self, aws: AwsClient, old: Self, made: CallResult) -> bool:
+        return made._is_global or (old.region or made.region) == (self.region or aws.region)
+
+    def _restated_result(self, ctx: Context, made: CallResult) -> CallResult:
+        made = super()._restated_result(ctx, made)
+        return dataclasses.replace(made, creation=self._create_label, removal=self._removal_digest(made))
+
+    def _relabelled(self, ctx: Context, old: Self, made: CallResult) -> CallResult:
+        """After the lookup of another `name` has found the very object that `old` has."""
+        if self.id_path or not self.name or self.name == made.id:
+            return made
+        relabelled = dataclasses.replace(made, id=self.name)
+        here = self.locate(ctx, relabelled)
+        return relabelled if here and here == old.locate(ctx, made) else made
 
     # What to send, and what to spare.
 

@@ -4,6 +4,7 @@ import dataclasses
 from typing import Any
 
 from pulumi_saga import ProgramError
+from pulumi_saga._model.members import member_field
 from pulumi_saga_aws import _models
 from pulumi_saga_aws._call_result import CallResult, digest
 from pulumi_saga_aws._model_checks import check_parameters, check_path
@@ -38,6 +39,8 @@ class CallDefinition(AwsStep[CallResult]):
     retry_codes: list[str] = dataclasses.field(default_factory=list)
     """Errors that mean "nothing happened, try again", such as a new role that cannot be assumed yet."""
     region: str | None = None
+    holds_data: bool = member_field(True)
+    """Whether deleting the object loses something. A plan then warns of that, and `protect` refuses it."""
 
     @property
     def iam_actions(self) -> list[str]:

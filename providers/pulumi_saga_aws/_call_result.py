@@ -7,6 +7,7 @@ from typing import Any
 
 from pulumi_saga import RefusedError, Secret
 from pulumi_saga._errors import quoting
+from pulumi_saga_aws._models import is_global
 from pulumi_saga_aws._operations import Call, filled
 from pulumi_saga_aws._step import AwsObject
 
@@ -25,6 +26,14 @@ class CallResult(AwsObject):
     """The operation that made it."""
     removal: str | None = None
     """A digest of the call that deletes it. With `creation`, it shows when two records stand for one object."""
+
+    @property
+    def _is_global(self) -> bool:
+        return is_global(self.creation.partition(":")[0])
+
+    @property
+    def _needed_region(self) -> str | None:
+        return None if self._is_global else self.region
 
 
 def output_values(made: CallResult) -> dict[str, Any]:

@@ -15,3 +15,6 @@ class Aws(AwsSettings[AwsClient]):
 
     def open(self) -> AwsClient:
         return AwsClient(self)
+
+    def fingerprint(self, client: AwsClient) -> str:
+        return f"account {client.account}, region {client.region}"

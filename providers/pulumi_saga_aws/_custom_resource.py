@@ -27,6 +27,7 @@ class AwsCustomResourceArgs(Args):
     exists_codes: ListArg[str] = arg(default=[])
     retry_codes: ListArg[str] = arg(default=[])
     region: Arg[str | None] = arg(default=None)
+    holds_data: Arg[bool] = arg(default=True)
     adopt: Arg[bool] = arg(default=False)
     aws: Arg[Aws] = arg(default=Aws())
 

@@ -54,6 +54,9 @@ class IamUser(TaggedStep):
         if self._look_up(ctx, self._api(ctx, made)) is None:
             raise quoting("", TransientError(f"IAM does not show the user {self.name} yet."))
 
+    def locate(self, ctx: Context, made: AwsObject) -> str:
+        return self._locator(made, "DeleteUser", UserName=self.name)
+
     def _result(self, ctx: Context, user: dict[str, Any]) -> AwsObject:
         return AwsObject(id=user["UserName"], arn=user["Arn"], mark=user["UserId"], **self._location(ctx))
 
@@ -153,6 +156,9 @@ class IamUserPolicy(AwsStep[AwsObject]):
         if equivalent(document, self.document):
             return self, made
         return dataclasses.replace(self, document=document), made
+
+    def locate(self, ctx: Context, made: AwsObject) -> str:
+        return self._locator(made, "DeleteUserPolicy", UserName=self.user, PolicyName=self.name)
 
     def _result(self, ctx: Context, user: dict[str, Any]) -> AwsObject:
         return AwsObject(id=f"{self.user}:{self.name}", mark=user["UserId"], **self._location(ctx))

@@ -35,6 +35,20 @@ def loader() -> Any:
     return create_loader(os.environ.get("AWS_DATA_PATH"))
 
 
+@functools.cache
+def is_global(service: str) -> bool:
+    """Whether a name means the same object in every region."""
+    if service == "s3":
+        return True  # a bucket is in one region, but a request to another is redirected to it
+    with botocore_lock:
+        partitions = loader().load_data("endpoints")["partitions"]
+    prefix = service_model(service).endpoint_prefix
+    return any(
+        partition["partition"] == "aws" and partition["services"].get(prefix, {}).get("isRegionalized") is False
+        for partition in partitions
+    )
+
+
 def service_name(call: Call) -> str:
     wanted = _normalised(call.service.removeprefix("@aws-sdk/client-"))
     return _pick(_services(), wanted, f"boto3 has no service {call.service!r}")

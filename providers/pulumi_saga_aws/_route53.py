@@ -95,6 +95,9 @@ class Route53Record(AwsStep[AwsObject]):
         if change and self._api(ctx, made).get_change(Id=change)["ChangeInfo"]["Status"] != "INSYNC":
             raise quoting("", TransientError(f"{made.id} has not reached all of Route 53's servers yet."))
 
+    def locate(self, ctx: Context, made: AwsObject) -> str:
+        return self._locator(made, "ChangeResourceRecordSets", HostedZoneId=self._zone, Name=self._name, Type=self.type)
+
     def _result(self, ctx: Context) -> AwsObject:
         return AwsObject(id=self._name, **self._location(ctx))
 

@@ -44,6 +44,8 @@ class S3QueueNotification(AwsStep[AwsObject]):
         self._configuration(ctx, made, validate=False).set(ctx, made.id, None)
 
     def find(self, ctx: Context) -> Found[AwsObject] | None:
+        if self._is_in_another_region(ctx, self.queue_arn):
+            return None  # so is the bucket, though S3 would answer for it from any region
         made = self._result(ctx)
         return Found(made, ours=True) if self._configuration(ctx, None).look(made.id) else None
 
@@ -55,6 +57,9 @@ class S3QueueNotification(AwsStep[AwsObject]):
         if fields["events"] == sorted(set(self.events)):
             fields["events"] = self.events
         return dataclasses.replace(self, **fields), made
+
+    def locate(self, ctx: Context, made: AwsObject) -> str:
+        return self._locator(made, "PutBucketNotificationConfiguration", Bucket=self.bucket, Id=made.id)
 
     def _result(self, ctx: Context) -> AwsObject:
         self._checked_client(ctx)

@@ -25,6 +25,7 @@ class SecretsManagerSecret(TaggedStep):
 
     _service = "secretsmanager"
     identity = ("connection", "name")
+    holds_data = True
 
     name: str
     value: Secret[str]
@@ -62,6 +63,9 @@ class SecretsManagerSecret(TaggedStep):
                     raise with_cause(NAME_HELD_BY_DELETED_SECRET, RefusedError(message)) from error
                 else:
                     raise
+
+    def locate(self, ctx: Context, made: AwsObject) -> str:
+        return self._locator(made, "DeleteSecret", SecretId=made.arn)
 
     def _create(self, ctx: Context, api: Any) -> str:
         encryption = {"KmsKeyId": self.kms_key_id} if self.kms_key_id else {}

@@ -30,6 +30,7 @@ class SnsTopic(TaggedStep):
 
     _service = "sns"
     identity = ("connection", "name")
+    holds_data = True  # its subscriptions, which others may have made
 
     name: str
     display_name: str = ""
@@ -48,6 +49,9 @@ class SnsTopic(TaggedStep):
             attributes["FifoTopic"] = "true"
         api.create_topic(Name=self.name, Attributes=attributes, Tags=as_list(self._tags_for_create(ctx)))
         return self._confirm_created(ctx, api)
+
+    def locate(self, ctx: Context, made: AwsObject) -> str:
+        return self._locator(made, "DeleteTopic", TopicArn=made.arn)
 
     def _look_up(self, ctx: Context, api: Any) -> LiveObject | None:
         arn = self._arn(ctx, self.name)
@@ -133,6 +137,8 @@ class SnsSubscription(AwsStep[AwsObject]):
             call_ignoring(_GONE, api.unsubscribe, SubscriptionArn=made.arn)
 
     def find(self, ctx: Context) -> Found[AwsObject] | None:
+        if self._is_in_another_region(ctx, self.topic_arn):
+            return None  # SNS would call the ARN invalid
         api = self._api(ctx)
         masked_endpoint = re.sub(r"(://[^:/@]*:)[^/@]*@", r"\1****@", self.endpoint)  # SNS masks a password
         with ignoring(*_GONE):
@@ -154,6 +160,9 @@ class SnsSubscription(AwsStep[AwsObject]):
         if not live:
             return None
         return dataclasses.replace(self, **_attributes.as_fields(self, live, _SUBSCRIPTION_FIELDS)), made
+
+    def locate(self, ctx: Context, made: AwsObject) -> str:
+        return self._locator(made, "Unsubscribe", SubscriptionArn=made.arn)
 
     def _result(self, ctx: Context, arn: str) -> AwsObject:
         return AwsObject(id=arn, arn=arn, mark=arn, **self._location(ctx))

@@ -30,6 +30,7 @@ class SqsQueue(TaggedStep):
 
     _service = "sqs"
     identity = ("connection", "name")
+    holds_data = True
 
     name: str
     visibility_timeout: int = 30
@@ -64,6 +65,9 @@ class SqsQueue(TaggedStep):
             raise
         ctx.sleep(1)  # SQS asks for it
         return self._confirm_created(ctx, api)
+
+    def locate(self, ctx: Context, made: AwsObject) -> str:
+        return self._locator(made, "DeleteQueue", QueueUrl=made.id)
 
     def _look_up(self, ctx: Context, api: Any) -> LiveObject | None:
         with ignoring(*_GONE):
@@ -144,6 +148,9 @@ class SqsQueueStatement(AwsStep[AwsObject]):
         if equivalent(live, self._part()):
             return self, made
         return dataclasses.replace(self, statement=live), made
+
+    def locate(self, ctx: Context, made: AwsObject) -> str:
+        return self._locator(made, "RemovePermission", QueueUrl=self.queue_url, Label=self.sid)
 
     def _write(self, ctx: Context, *, if_no_queue: Cause) -> AwsObject:
         queue_exists = _Policy(self._api(ctx), self.queue_url).set(ctx, self.sid, self._part())

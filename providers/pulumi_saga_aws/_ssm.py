@@ -21,6 +21,7 @@ class SsmParameter(TaggedStep):
 
     _service = "ssm"
     identity = ("connection", "name")
+    holds_data = True
 
     name: str
     value: str | list[str] | None = None
@@ -55,6 +56,9 @@ class SsmParameter(TaggedStep):
     def do(self, ctx: Context) -> AwsObject:
         self._api(ctx).put_parameter(**self._request(), Tags=as_list(self._tags_for_create(ctx)))
         return self._result(ctx, ctx.idempotency_key)
+
+    def locate(self, ctx: Context, made: AwsObject) -> str:
+        return self._locator(made, "DeleteParameter", Name=self.name)
 
     def _request(self) -> dict[str, str]:
         request = {"Name": self.name, "Description": self.description}

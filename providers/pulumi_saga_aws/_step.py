@@ -1,14 +1,15 @@
-"""What all AWS steps share: their connection, the guard on account and region, and how they tell whose an object is."""
+"""What all AWS steps share: their connection, the guard on account and region, and how they know their object."""
 
 import dataclasses
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 from pulumi_saga import Context, RefusedError, SagaError, Step, UncertainError
 from pulumi_saga._causes import CHANGED_OUTSIDE, OTHER_ACCOUNT
 from pulumi_saga._errors import quoting, with_cause
 from pulumi_saga_aws._client import AwsClient
 from pulumi_saga_aws._connection import Aws
+from pulumi_saga_aws._locators import locator
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -31,6 +32,11 @@ class AwsObject:
         """Such as `aws` or `aws-cn`, for building other ARNs. Empty when `arn` is."""
         return self.arn.split(":")[1] if self.arn else ""
 
+    @property
+    def _needed_region(self) -> str | None:
+        """The region that a connection must have to reach it. `None` if any will do."""
+        return self.region
+
 
 R = TypeVar("R", bound=AwsObject)
 T = TypeVar("T")
@@ -38,6 +44,8 @@ T = TypeVar("T")
 
 class AwsStep(Step[R]):
     _service: ClassVar[str]
+    # Each step checks its mark itself, goes by an id that AWS gave, or has no mark that the runner could look for.
+    _saga_checks_owner = True
 
     connection: str | None = None
     """The field of the composite's `Args` that holds the `Aws` to use. By default, the first."""
@@ -47,10 +55,58 @@ class AwsStep(Step[R]):
         """Whether the connection's region decides where the object is."""
         return True
 
-    def _checked_client(self, ctx: Context, made: AwsObject | None = None) -> AwsClient:
-        """The connection, provided that it still leads to `made` or, with none yet, to the resource's other objects."""
+    def _saga_respell(self, ctx: Context, old: Any, made: Any, /) -> tuple[Self, R] | None:
+        restated = self._restated(ctx, old) if _are_of_one_kind(type(self), type(old)) else None
+        if restated is None:
+            return None
         aws = ctx.client(Aws, self.connection)
-        locations = {(made.account, made.region)} if made else self._recorded_locations(ctx)
+        if made.account != aws.account and old == self:  # so it is the connection that has changed
+            message = f"Objects do not move from account {made.account} to account {aws.account}."
+            raise with_cause(OTHER_ACCOUNT, RefusedError(message))
+        if made.account != aws.account or not self._is_in_its_region(aws, old, made):
+            return None
+        return restated, restated._restated_result(ctx, made)
+
+    def _restated(self, ctx: Context, old: Self) -> Self | None:
+        """`old` in this class and on this connection, if it has this step's name. Where it is does not count yet."""
+        restated = self._with_fields_of(old)
+        has_same_name = all(getattr(restated, name) == getattr(self, name) for name in self.identity)
+        return restated if has_same_name else None
+
+    def _with_fields_of(self, old: Self) -> Self:
+        fields = {}
+        for field in dataclasses.fields(self):
+            if not field.init or field.name == "connection":
+                continue
+            if field.name in vars(old):
+                fields[field.name] = getattr(old, field.name)
+            elif field.default is not dataclasses.MISSING:  # a subclass has added it
+                fields[field.name] = field.default
+        return dataclasses.replace(self, **fields)
+
+    def _is_in_its_region(self, aws: AwsClient, old: Self, made: R) -> bool:
+        """Whether the object that `old` made is in the region that this step works in."""
+        return made._needed_region in (None, aws.region)
+
+    def _restated_result(self, ctx: Context, made: R) -> R:
+        return dataclasses.replace(made, **self._location(ctx))
+
+    def _locator(self, made: AwsObject, action: str, **names: str) -> str:
+        return locator(made.account, made.region, f"{self._service}:{action}", names)
+
+    def _is_in_another_region(self, ctx: Context, arn: str) -> bool:
+        """For `find`, which a move asks in the new region with the ARNs of the old one."""
+        parts = arn.split(":")
+        return len(parts) > 3 and parts[3] != self._checked_client(ctx).region
+
+    def _checked_client(self, ctx: Context, made: AwsObject | None = None) -> AwsClient:
+        """The connection, provided that it still leads to `made` or, with none yet, to the resource's other objects.
+
+        The runner's check of the fingerprint comes first. But a ledger of format 1 has none, and learns it from
+        wherever the settings lead today, so there only the results tell where the objects are.
+        """
+        aws = ctx.client(Aws, self.connection)
+        locations = {(made.account, made._needed_region)} if made else self._recorded_locations(ctx)
         for account, region in locations:
             region_differs = self._regional and region is not None and region != aws.region
             if account != aws.account or region_differs:
@@ -80,7 +136,9 @@ class AwsStep(Step[R]):
         key = (AwsStep, self.connection)
         if key not in ctx.cache:
             results: list[AwsObject] = ctx.results(AwsStep)
-            ctx.cache[key] = {(made.account, made.region) for made in results if made.connection == self.connection}
+            ctx.cache[key] = {
+                (made.account, made._needed_region) for made in results if made.connection == self.connection
+            }
         locations: set[tuple[str, str | None]] = ctx.cache[key]
         return locations
 
@@ -115,3 +173,13 @@ class AwsStep(Step[R]):
             if isinstance(kind, RefusedError):
                 raise quoting("", SagaError(str(error))) from error
             raise quoting("", UncertainError(str(error))) from error
+
+
+def _are_of_one_kind(one: type[Step[Any]], other: type[Step[Any]]) -> bool:
+    """A subclass that has its own `do` and its own `undo`, or another identity, may address another kind of object."""
+    shares_a_hook = one.do is other.do or one.undo is other.undo
+    return _shipped_base(one) is _shipped_base(other) and shares_a_hook and one.identity == other.identity
+
+
+def _shipped_base(cls: type) -> type | None:
+    return next((base for base in cls.__mro__ if base.__module__.startswith(f"{__package__}.")), None)

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from aws_composites import Steps, step
+from aws_composites import Steps, rewrite_in_format_1, step
 from moto_server import ACCOUNT, aws_error
 from pulumi_saga import _causes
 from pulumi_saga.testing import Harness
@@ -75,6 +75,7 @@ def test_an_account_that_the_config_rules_out(harness, error_of, key, account):
 
 def test_another_account_than_the_object_is_in(harness, error_of):
     harness.up(steps=[step(SnsTopic, name=NAME)])
+    rewrite_in_format_1(harness)  # with a fingerprint, the runner stops before any hook
     harness.config = {**harness.config, "aws:assumeRoles": '[{"roleArn": "arn:aws:iam::222222222222:role/other"}]'}
     assert error_of(SnsTopic, "update", name=NAME, display_name="Two")._saga_cause == _causes.OTHER_ACCOUNT
 

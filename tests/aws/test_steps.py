@@ -9,7 +9,7 @@ from moto.route53.models import ChangeList
 from moto.sns.models import sns_backends
 from moto.sqs.models import sqs_backends
 
-from aws_composites import POLICY, Steps, step
+from aws_composites import POLICY, Steps, rewrite_in_format_1, step
 from moto_server import ACCOUNT, aws_error
 from pulumi_saga.testing import Harness, OperationError, sweep
 from pulumi_saga.testing._loopback import before
@@ -339,24 +339,34 @@ def test_an_error_is_not_absence(it, moto):
     assert it.ours.exists
 
 
-def test_nothing_is_touched_in_another_account(it, moto):
+@pytest.mark.parametrize("format_1", [False, True])
+def test_nothing_is_touched_in_another_account(it, moto, format_1):
     it.ours.up(steps=it.first)
+    both = rf"are on .*\(account {ACCOUNT}, .* now leads to .*\(account 222222222222, "
+    if format_1:
+        rewrite_in_format_1(it.ours)
+        both = f"created in account {ACCOUNT}.* now lead to account 222222222222"
     it.ours.config = {**moto.config, "aws:assumeRoles": '[{"roleArn": "arn:aws:iam::222222222222:role/other"}]'}
     moto.calls.clear()
     more = [*it.first, step(SnsTopic, name="more")]
     for operation in lambda: it.ours.up(steps=it.changed), lambda: it.ours.up(steps=more), it.ours.refresh:
-        with pytest.raises(OperationError, match=f"created in account {ACCOUNT}.* now lead to account 222222222222"):
+        with pytest.raises(OperationError, match=both):
             operation()
-    with pytest.raises(OperationError, match="created in account"):
+    with pytest.raises(OperationError, match=both):
         it.ours.destroy()
     assert set(moto.calls) <= {"AssumeRole", "GetCallerIdentity"}
 
 
-def test_only_global_services_may_go_on_in_another_region(it, moto):
+@pytest.mark.parametrize("format_1", [False, True])
+def test_only_global_services_may_go_on_in_another_region(it, moto, format_1):
     it.ours.up(steps=it.first)
+    both = r"are on region=us-east-1 .* now leads to region=eu-west-1"
+    if format_1:
+        rewrite_in_format_1(it.ours)
+        both = r"region us-east-1, but .* region eu-west-1"
     it.ours.config = {**moto.config, "aws:region": "eu-west-1"}
     if it.case.cls not in (IamUser, IamUserPolicy, Route53Record):
-        with pytest.raises(OperationError, match=r"region us-east-1, but .* region eu-west-1"):
+        with pytest.raises(OperationError, match=both):
             it.ours.destroy()
         it.ours.config = moto.config
     it.ours.destroy()

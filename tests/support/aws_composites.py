@@ -1,11 +1,13 @@
 """Composites for the tests of the AWS steps."""
 
+import json
 from typing import Any
 
 import pulumi
 
-import pulumi_saga_aws
 from pulumi_saga import Arg, Args, Composite, ListArg, MapArg, Probe, RefusedError, arg
+from pulumi_saga._codec.names import class_named, name_of
+from pulumi_saga._dynamic.properties import LEDGER
 from pulumi_saga_aws import AccessKeyWorks, Aws, IamAccessKey, IamUser, IamUserPolicy, SecretsManagerSecret
 
 POLICY = {"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": "s3:GetObject", "Resource": "*"}]}
@@ -33,7 +35,7 @@ class Steps(Composite[StepsArgs]):
     def steps(cls, saga, args):
         ids = []
         for number, one in enumerate(args.steps):
-            made = getattr(pulumi_saga_aws, one["class"])(**one["fields"])
+            made = class_named(one["class"])(**one["fields"])
             ids.append(saga.step(f"step{number}", made, adopt=args.adopt).id)
         if args.fail:
             saga.step("fail", Fail())
@@ -41,7 +43,20 @@ class Steps(Composite[StepsArgs]):
 
 
 def step(cls, **fields):
-    return {"class": cls.__name__, "fields": fields}
+    return {"class": name_of(cls), "fields": fields}
+
+
+def rewrite_in_format_1(harness):
+    """Leaves its state as release 1 wrote it: with no fingerprint, and no word of which connection a step used."""
+    stored = harness._state.outputs[LEDGER]
+    ledger = json.loads(stored["value"])
+    ledger |= {"format": 1, "connections": {one["path"]: one["connection"] for one in ledger.pop("remotes")}}
+    del ledger["recent"], ledger["secret_arguments"]
+    for record in ledger["records"]:
+        record["fields"].pop("holds_data", None)
+        for name in "origin", "locator", "marked", "remotes", "remotes_guessed":
+            record.pop(name, None)
+    stored["value"] = json.dumps(ledger)
 
 
 class DeployerArgs(Args):

@@ -31,6 +31,7 @@ from pulumi_saga.testing._loopback import Faults, Reply
 ACCOUNT = "123456789012"
 REGION = "us-east-1"
 SERVICES = ("iam", "route53", "s3", "secretsmanager", "sns", "sqs", "ssm", "sts")
+_READS = ("GET ", "HEAD ", "Get", "List", "Describe", "AssumeRole")
 
 
 def aws_error(code, *, status=400, message="injected"):
@@ -69,6 +70,11 @@ class Moto(Faults):
     def config(self):
         """Stack config that points an `Aws` connection here."""
         return {"aws:region": REGION, "aws:endpoints": json.dumps([dict.fromkeys(SERVICES, self.url)])}
+
+    @property
+    def changes(self):
+        """Those of `calls` that may have changed something."""
+        return [call for call in self.calls if not call.startswith(_READS)]
 
     def attach(self, stack):
         stack.env |= {"AWS_ENDPOINT_URL": self.url, "AWS_REGION": REGION}

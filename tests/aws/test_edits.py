@@ -380,7 +380,6 @@ def test_a_connection_that_leads_elsewhere_is_another_object(it, moto):
     assert (parameters(moto), parameters(moto, EUROPE)) == ([], ["first"])
 
 
-@pytest.mark.xfail(strict=True, reason="A respelled record keeps the remotes that it had.")
 @only("parameter")
 def test_a_step_moves_with_the_connection_that_it_was_given_later(it, moto):
     assert it.is_kept_by(it.steps(connection="other"), other=Aws(region=REGION))
@@ -455,12 +454,7 @@ def test_a_new_on_update_is_rolled_back_with_the_values_of_the_create(moto, harn
     "update",
     [
         resize(20),
-        pytest.param(
-            call("ec2", "modify_volume", VolumeId=Call.ID, Size=20, Iops=3000),
-            marks=pytest.mark.xfail(
-                strict=True, reason="The runner does not respell a record whose update is in doubt."
-            ),
-        ),
+        call("ec2", "modify_volume", VolumeId=Call.ID, Size=20, Iops=3000),
     ],
 )
 def test_a_kill_during_the_first_update_keeps_the_volume(moto, resource, update):

@@ -6,7 +6,7 @@ import pulumi
 import pytest
 
 from estate import Database, Numbered, Thing, estate
-from pulumi_saga import Secret
+from pulumi_saga import Secret, mark_secret
 
 
 class Document(Thing):
@@ -56,6 +56,18 @@ def test_a_rotated_secret_that_was_built_into_a_plain_field_is_hidden(site, new)
     estate.servers["one"]["d"]["value"] = "db://app:PLANTED-by-hand@host"
     site.refresh()
     assert site.said == "Drift:\n  ~ d: Document(name=d) (value: [secret] => [secret])"
+
+
+class Issuer(Numbered):
+    def do(self, ctx):
+        return mark_secret(super().do(ctx))
+
+
+def test_a_secret_that_an_earlier_run_marked_is_hidden(site):
+    site.deploy(lambda saga: document(value=f"Bearer {saga.step('key', Issuer(name='key'))}")(saga))
+    plan = site.plan(document(value="none"))
+    assert "key#100" not in plan
+    assert "value: [secret] => [secret]" in plan
 
 
 def test_deletions_come_first_and_are_never_cut(site):

@@ -38,13 +38,22 @@ def secrets_kept_in(memory: Redactor | None) -> Iterator[None]:
         _of_the_operation.reset(token)
 
 
-def redact(text: str) -> str:
+def secrets_in(text: str) -> set[str]:
+    """The known secrets that it holds, each in the form that it has there."""
+    return {text[start:end] for start, end in _spans(text)}
+
+
+def _spans(text: str) -> list[tuple[int, int]]:
     spans = _of_the_process.spans(text)
     if operation := _of_the_operation.get():
         spans += operation.spans(text)
+    return spans
+
+
+def redact(text: str) -> str:
     pieces: list[str] = []
     hidden_until = 0
-    for start, end in sorted(spans):
+    for start, end in sorted(_spans(text)):
         if start >= hidden_until:
             pieces += text[hidden_until:start], "[secret]"
         hidden_until = max(hidden_until, end)

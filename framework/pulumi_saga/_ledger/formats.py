@@ -120,7 +120,7 @@ def _dump(ledger: Ledger, records: list[Json]) -> Json:
         log.append([position, entry.id, before, entry.suspect, entry.relabelled])
     settings = {name: getattr(ledger, name) for name in _SETTINGS}
     settings["secret_outputs"] = sorted(_STORED_ID if name == "id" else name for name in ledger.secret_outputs)
-    settings["secret_arguments"] = ledger.secret_arguments
+    settings["secret_values"] = ledger.secret_values
     settings["remotes"] = [{"id": id, **remote._asdict()} for id, remote in ledger.remotes.items()]
     settings["recent"] = sorted(ledger.recent & ledger.records.keys())
     return {"format": FORMAT, **settings, "records": records, "log": log}
@@ -142,7 +142,7 @@ def load_ledger(data: Json) -> Ledger:
         for name in _SETTINGS:
             setattr(ledger, name, data[name])
         ledger.secret_outputs = ["id" if name == _STORED_ID else name for name in data["secret_outputs"]]
-        ledger.secret_arguments = data["secret_arguments"]
+        ledger.secret_values = data["secret_values"]
         ledger.remotes = {remote["id"]: _load_remote(remote) for remote in data["remotes"]}
         ledger.recent = set(data["recent"])
         for position, id, before, *flags in data["log"]:
@@ -169,7 +169,7 @@ def _from_format_1(data: Json) -> Json:
         "log": log,
         "remotes": [{"id": path, "path": path, "connection": stored} for path, stored in data["connections"].items()],
         "recent": [record["id"] for record in data["records"] if record.get("borrowed")],
-        "secret_arguments": [],
+        "secret_values": [],
     }
 
 

@@ -37,7 +37,7 @@ class Ledger:
         """The ids of the records that were adopted or written blind since the last run that finished."""
         # The engine hands everything back in clear, so what was secret is remembered here.
         self.secrets: list[str] = []
-        self.secret_arguments: list[str] = []
+        self.secret_values: list[str] = []
         self.secret_config: list[str] = []
         self.secret_outputs: list[str] = []
 

@@ -185,7 +185,11 @@ class _Run:
         bound = self._bind(declared, record)
         # Look before the record enters the ledger: rollback removes whatever a record in the making finds.
         found = self._lookups.find(bound)
-        if bound.can.find and (found or declared.was) and self._take_over(declared, record, found):
+        if (
+            bound.can.find
+            and (found or declared.was)
+            and self._take_over(declared, with_used_remotes(record, bound), found)
+        ):
             return
         twin = self._takeovers.twin_of(declared) if found else None
         if found and found.ours and found.lost and twin is None:
@@ -201,6 +205,8 @@ class _Run:
     def _take_over(self, declared: Declared, new: Record, found: Found[Any] | None) -> bool:
         """Go on from one of our own records instead of the new one, if `find` has seen its object."""
         restated = self._takeovers.by_finding(declared, found, self._lookups)
+        if restated and not new.remotes_guessed:  # the step may reach the object by another connection
+            restated = restated._replace(remotes=new.remotes, remotes_guessed=False)
         with self._claiming:
             record = self._relabel(restated) if restated and self._matcher.is_free(restated.id) else None
             if record is None:

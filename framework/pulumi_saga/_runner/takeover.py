@@ -13,10 +13,11 @@ from pulumi_saga._codec.values import from_json, same, to_json
 from pulumi_saga._errors import ProgramError
 from pulumi_saga._ledger.holders import Clues, Holders
 from pulumi_saga._ledger.ledger import Ledger
-from pulumi_saga._ledger.record import Fields, Record
+from pulumi_saga._ledger.record import Fields, Record, State
 from pulumi_saga._ledger.steps import encode_fields, encode_result, name_values, result_shape
 from pulumi_saga._model.step import Found
 from pulumi_saga._runner.declarations import Declared
+from pulumi_saga._runner.host import BoundStep
 from pulumi_saga._runner.lookups import Lookups
 from pulumi_saga._runner.match import Action, Matcher
 
@@ -45,12 +46,11 @@ class Takeovers:
         if not declared.is_known or not declared.can.respell:
             return None
         for old in self._matcher.under_its_key(declared):
-            if old.id in taken or not old.is_certain:
+            if old.id in taken or old.state is State.CREATING:
                 continue
-            if respelled := lookups.respell(lookups.bind_step(old, declared.step, declared.can), old):
-                step, result = respelled
-                fields, encoded = encode_fields(old.key, step), encode_result(old.key, step, result)
-                return old._replace(step=declared.wanted.step, fields=fields, result=encoded)
+            bound = lookups.bind_step(old._replace(remotes={}), declared.step, declared.can)
+            if restated := _respelled(old, bound, lookups):
+                return restated._replace(step=declared.wanted.step)
         return None
 
     def by_finding(self, declared: Declared, found: Found[Any] | None, lookups: Lookups) -> Record | None:
@@ -127,6 +127,20 @@ class Takeovers:
         if found.ours is False and old.marked:
             return _finds_mark_of(old, declared, lookups)
         return True  # nothing speaks against the user's word
+
+
+def _respelled(old: Record, bound: BoundStep, lookups: Lookups) -> Record | None:
+    answer = lookups.respell(bound, old)
+    if answer is None:
+        return None
+    step, result = answer
+    restated = old._replace(fields=encode_fields(old.key, step), result=encode_result(old.key, step, result))
+    if old.other_fields is not None:  # the outcome of an update is unknown, so the object may have those
+        other = lookups.respell(bound, old._replace(fields=old.other_fields))
+        if other is None:
+            return None
+        restated = restated._replace(other_fields=encode_fields(old.key, other[0]))
+    return restated._replace(remotes=dict(bound.used_remotes), remotes_guessed=False)
 
 
 def _finds_mark_of(old: Record, declared: Declared, lookups: Lookups) -> bool:

@@ -7,9 +7,8 @@ A value is a known secret when any of these holds:
 3. It is a secret value of the stack's config, or the key of the journal.
 4. A step or a connection passed it to `mark_secret`.
 
-The engine hands everything back in clear, and each command is a new process. So the ledger remembers the values of (2)
-and of the arguments of (1), and the keys of (3). The rest of (1) is learnt again when the records are loaded. (4) lasts
-only as long as the process.
+The engine hands everything back in clear, and each command is a new process. So the ledger remembers the values of (2),
+the keys of (3), and every known secret that its records hold. Any other lasts only as long as the process.
 
 Known secrets are cut out of all text by `_codec.secrets`. In state, the ledger is secret as a whole, an argument is
 secret for (1) and (2), and `protect_output` decides for each output.
@@ -18,9 +17,9 @@ secret for (1) and (2), and `protect_output` decides for each output.
 from collections.abc import Sequence
 from typing import Any
 
-from pulumi_saga._codec.secrets import mark_secret, redact, secret_leaves
+from pulumi_saga._codec.secrets import mark_secret, redact, secret_leaves, secrets_in
 from pulumi_saga._codec.shapes import Shape
-from pulumi_saga._codec.values import Json, canonical
+from pulumi_saga._codec.values import Json, canonical, leaves_of
 from pulumi_saga._codec.wire import is_secret, secret
 from pulumi_saga._ledger.ledger import Ledger
 from pulumi_saga._model.context import Settings
@@ -41,8 +40,18 @@ def marked_texts(values: object) -> list[str]:
 
 
 def learn_from_ledger(ledger: Ledger, settings: Settings) -> None:
-    mark_secret([ledger.secrets, ledger.secret_arguments])
+    mark_secret([ledger.secrets, ledger.secret_values])
     mark_secret([settings(key) for key in ledger.secret_config])
+
+
+def secrets_in_records(ledger: Ledger) -> list[str]:
+    """A later plan or drift shows these fields and results, in a process that may not know their secrets."""
+    records = [*ledger.ordered(), *(entry.before for entry in ledger.log.values() if entry.before)]
+    records += [child for record in records for child in record.children]
+    values = [[record.fields, record.other_fields, record.result] for record in records]
+    if not holds_known_secret(canonical(values)):
+        return []
+    return sorted({found for leaf in leaves_of(values) for found in secrets_in(str(leaf))})
 
 
 def always_secret_outputs(desired: Desired) -> set[str]:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from datetime import UTC, datetime
 
+from pulumi_saga._codec.secrets import mark_secret
 from pulumi_saga._codec.unknowns import has_pending
 from pulumi_saga._codec.values import Json, same
 from pulumi_saga._codec.wire import as_json, from_wire
@@ -120,7 +121,7 @@ class Service:
                 if not outcome.failures:
                     self._tell_the_stack(ledger, entry)
                     remotes.forget_unused(ledger, program.connections)
-                    ledger.secrets, ledger.secret_arguments = program.secrets, program.secret_arguments
+                    ledger.secrets = program.secrets
                     ledger.recent.clear()
                     new_state = _new_state(saved, outputs, ledger, entry, unfinished=False)
                     close(self.host, entry, entry.reply)
@@ -194,13 +195,13 @@ class Service:
                 if not _holds_an_object(ledger) and not interrupted:
                     return None
             outputs = secrecy.outputs_protected_again(saved, ledger)
+            ledger.secret_values = secrecy.secrets_in_records(ledger)
             return Saved(saved.id, outputs, ledger_text(ledger, ledger.revision))
 
     def _ledger(self, saved: Saved, program: Program | None = None) -> Ledger:
         if saved.ledger is not None:
-            ledger = self._prepared(load_ledger(saved.ledger), program)
-            ledger.secret_arguments = ledger.secret_arguments or secrecy.marked_texts(saved.last_secrets)
-            return ledger
+            mark_secret(saved.last_secrets)
+            return self._prepared(load_ledger(saved.ledger), program)
         if program is None:
             raise StateError("This state has no ledger, and a composite cannot be imported. Create it with adopt=True.")
         ledger = program.migrated(saved)
@@ -221,7 +222,7 @@ class Service:
     def _prepared_for_program(self, entry: Entry, ledger: Ledger, program: Program) -> Caller:
         """Give the ledger the program's connections and secrets, and keep the old ones that its cleanup may need."""
         ledger.secrets = sorted({*ledger.secrets, *program.secrets})
-        ledger.secret_arguments = sorted({*ledger.secret_arguments, *program.secret_arguments})
+        ledger.secret_values = sorted({*ledger.secret_values, *program.secret_arguments})
         ledger.secret_config = program.secret_config
         clients = Clients(ledger, self.host)
         remotes.learn_identities(ledger, program.connections, self.host.settings)  # it may have come from the journal
@@ -289,6 +290,7 @@ class Service:
 
 def _new_state(old: Saved | None, outputs: dict[str, Json], ledger: Ledger, entry: Entry, *, unfinished: bool) -> Saved:
     ledger.unfinished = unfinished
+    ledger.secret_values = secrecy.secrets_in_records(ledger)
     ledger.secret_outputs = secrecy.secret_output_names(outputs)
     id = old.id if old else _new_id(outputs, unfinished=unfinished)
     return Saved(id, outputs, ledger_text(ledger, entry.name.revision))

@@ -1,6 +1,7 @@
 """Edits of steps that must keep their objects, and the ways to say what is meant."""
 
 import threading
+from collections import UserDict
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -21,6 +22,7 @@ from estate import (
     patient,
 )
 from pulumi_saga import Found, RefusedError, Step
+from pulumi_saga._ledger.stack import Stack
 from pulumi_saga.testing import Harness, KilledError, OperationError
 
 
@@ -206,12 +208,63 @@ class OtherPut(Put):
         return estate.servers["others"]
 
 
+class Aliased(Readable):
+    def objects(self, ctx, hook, label):
+        return Aliases(super().objects(ctx, hook, label))
+
+
+class Aliases(UserDict):
+    """Every name means the one queue."""
+
+    def __init__(self, objects):
+        self.data = objects
+
+    def setdefault(self, name, held):
+        return self.data.setdefault("queue", held)
+
+    def pop(self, name, default):
+        return self.data.pop("queue", default)
+
+    def get(self, name):
+        return self.data.get("queue")
+
+
 def test_a_loss_that_nothing_foretold_fails_the_run_and_state_says_so(site):
-    site.deploy(one(Readable(name="Queue")))
-    assert "Could not keep a: LostError: Readable(name='queue') is gone" in site.fails(one(Readable(name="queue")))
-    assert "+ a: Readable(name=queue)" in site.plan(one(Readable(name="queue")))
+    site.deploy(one(Aliased(name="jobs")))
+    assert "Could not keep a: LostError: Aliased(name='tasks') is gone" in site.fails(one(Aliased(name="tasks")))
+    assert "+ a: Aliased(name=tasks)" in site.plan(one(Aliased(name="tasks")))
     site.up()
     assert estate.names() == {"queue"}
+
+
+@pytest.mark.parametrize(("cls", "options"), [(Put, {}), (Unmarked, {"adopt": True}), (Thing, {})])
+def test_a_name_in_another_case_is_kept_by_the_run_and_by_its_rollback(site, cls, options):
+    site.deploy(one(cls(name="db")))
+    site.fails(then_fail(one(cls(name="DB"), "renamed", **options)))
+    site.run(one(cls(name="DB"), "renamed", **options))
+    assert estate.kept() == {"db"}
+
+
+def test_a_rollback_spares_a_protected_object_that_a_second_step_may_name(site):
+    protected = one(Put(name="db"), protect=True)
+    site.deploy(protected)
+    site.fails(then_fail(lambda saga: (protected(saga), saga.step("b", Put(name="DB")))))
+    assert estate.kept() == {"db"}
+
+
+def test_a_subclass_of_a_step_that_the_server_names_finds_its_object_by_the_old_mark(site):
+    site.deploy(one(Numbered(name="n")))
+    assert "(was a Numbered; no call)" in site.plan(one(patient(Numbered)(name="n")))
+    site.up()
+    assert (estate.writes(), estate.kept()) == ([], {"n#100"})
+
+
+def test_a_child_cannot_drop_its_within_as_its_parent_goes(site):
+    site.deploy(lambda s: (s.step("f", Thing(name="f")), s.step("a", Thing(name="a"), within="f")))
+    assert "first remove its within=" in site.fails(one(Thing(name="a")))
+    site.run(lambda s: (s.step("f", Thing(name="f")), s.step("a", Thing(name="a"))))
+    site.run(one(Thing(name="a")))
+    assert estate.kept() == {"a"}
 
 
 def test_a_parent_is_not_deleted_around_a_child_that_is_still_declared_in_it(site):
@@ -222,8 +275,8 @@ def test_a_parent_is_not_deleted_around_a_child_that_is_still_declared_in_it(sit
         )
 
     site.deploy(folder_and_file("old"))
-    assert "its fields still name that" in site.fails(one(Thing(name="file", parent="old"), "file"))
-    assert "its fields still name that" in site.fails(folder_and_file("new"))
+    assert "its fields have not changed" in site.fails(one(Thing(name="file", parent="old"), "file"))
+    assert "its fields have not changed" in site.fails(folder_and_file("new"))
     assert estate.kept() == estate.names() == {"old", "file"}
 
 
@@ -232,6 +285,15 @@ def test_a_parent_stays_when_another_step_may_have_taken_its_child(site):
     site.run(one(patient(Put)(name="a", parent="f")))
     assert estate.kept() == {"f", "a"}
     assert "f (Thing(name='f')), with what is within it, is forgotten" in site.said
+
+
+def test_an_object_that_another_resource_holds_is_not_deleted_first(site, other_site):
+    site.deploy(one(Rigid(name="a")))
+    other_site.run(one(Rigid(name="a"), adopt=True))
+    site._shared_stack = other_site._shared_stack = Stack()
+    other_site.up()
+    assert "may hold the same object" in site.fails(one(Rigid(name="a", value="2")))
+    assert estate.kept() == {"a"}
 
 
 # was=
@@ -278,12 +340,26 @@ def test_was_with_another_name_is_checked_by_find(site, cls):
     assert estate.kept() == estate.names() == {"queue"}
 
 
-@pytest.mark.parametrize("cls", [Thing, LocatedUnmarked])
+@pytest.mark.parametrize("cls", [Thing, Unmarked, LocatedUnmarked])
 def test_was_does_not_take_a_strangers_object(site, cls):
     site.deploy(one(cls(name="a")))
     estate.plant("b")
     assert "the object with the new name is another" in site.fails(one(cls(name="b"), "b", was="a"))
     assert estate.writes() == []
+
+
+def test_was_with_its_own_key_respells_an_upsert_and_warns(site):
+    site.deploy(one(Aliased(name="jobs"), protect=True))
+    assert "they are left over: a: Aliased(name=jobs)" in site.plan(one(Aliased(name="tasks"), was="a", protect=True))
+    site.up()
+    assert (estate.kept(), site.preview()) == ({"queue"}, False)
+
+
+@pytest.mark.parametrize(("scope_was", "step_was"), [("/", None), (None, "/a")])
+def test_was_brings_a_step_into_a_scope(site, scope_was, step_was):
+    site.deploy(one(Numbered(name="n")))
+    site.run(lambda saga: saga.scope("inner", was=scope_was).step("a", Numbered(name="n"), was=step_was))
+    assert estate.calls == []
 
 
 class Sized(Put):
@@ -295,6 +371,7 @@ class Sized(Put):
     [
         (one(Numbered(name="a"), "b", was="a"), "no object has the new name"),
         (one(Addressed(name="a"), "b", was="a"), "its result is of another type"),
+        (one(Fail(), "b", was="a"), "only one of them is a probe"),
         (one(Sized(name="a", size=1), "b", was="a"), "a.size: required"),
         (lambda s: (s.step("a", Put(name="x")), s.step("b", Put(name="y"), was="a")), "a step still has that key"),
         (lambda s: (s.step("b", Thing(name="a"), was="a"), s.step("a", Put(name="x"))), "a step still has that key"),
@@ -529,6 +606,23 @@ def test_it_is_changed_only_once_it_is_adopted(site, cls):
     if cls is Thing:
         site.run(one(cls(name="a", value="3"), adopt=True))
         assert (estate.writes(), estate.kept()) == (["update a"], {"a"})
+
+
+def test_a_child_with_no_mark_is_left_alone_in_a_parent_that_someone_replaced(site):
+    def body(*values):
+        def steps(saga):
+            saga.step("f", Thing(name="f"))
+            for value in values:
+                saga.step("a", Unmarked(name="a", parent="f", value=value), within="f")
+
+        return steps
+
+    site.deploy(body("1"))
+    estate.plant("f")
+    estate.plant("a")
+    assert "Someone else has replaced" in site.fails(body("2"))
+    site.run(body())
+    assert (estate.writes(), estate.kept()) == ([], {"f", "a"})
 
 
 class Restamping(Thing):

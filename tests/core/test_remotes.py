@@ -144,6 +144,15 @@ def test_a_move_does_not_take_a_strangers_object(site):
     assert estate.kept("two") == estate.kept("three") == {"thing"}
 
 
+def test_a_restored_copy_is_carried_on_with_and_the_originals_are_named(site):
+    site.deploy(on_both(Thing), second=Cluster(host="two"))
+    estate.servers["three"].update(estate.servers["two"])
+    assert "the same remote" not in site.plan(on_both(Thing), second=Cluster(host="three"))
+    site.up(second=Cluster(host="three"))
+    assert "If they are copies, the originals are left on host=two (cluster two)" in site.said
+    assert estate.writes() == []
+
+
 class AlwaysOurs(Thing):
     def find(self, ctx):
         return Found(None, ours=True)

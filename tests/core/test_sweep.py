@@ -1,13 +1,18 @@
 """The sweep passes good steps, and catches each kind of bad one."""
 
+import contextlib
 import dataclasses
 
 import pytest
 
 import world as module
 from pulumi_saga import Found, RefusedError
+from pulumi_saga._model.abilities import abilities_of
+from pulumi_saga._runner.host import BoundStep
 from pulumi_saga.testing import SweepError, sweep
-from world import Bare, Thing, Things, things, world
+from pulumi_saga.testing._faults import Injector
+from pulumi_saga.testing._findings import likely_fix
+from world import Bare, Put, Thing, Things, things, world
 
 
 class IdleUndo(Thing):
@@ -48,6 +53,18 @@ class BlindFind(Thing):
         return None
 
 
+class SecretlyAnUpsert(Put):
+    idempotent = False
+    delete_first = True
+
+
+class UnnamedButRemovedByName(Thing):
+    """The runner asks only a step with a name whether its object is still ours."""
+
+    identity = ()
+    delete_first = True
+
+
 def series(kind):
     return [things({"name": name, "value": value, "key": "k", "kind": kind}, "z") for name, value in ("a1", "a2", "b2")]
 
@@ -61,6 +78,8 @@ def series(kind):
         (WideIdentity, "no faults", "Check `identity`"),
         (NarrowIdentity, "no faults", "leaked: a = "),
         (FalseDrift, "no faults", "false drift. Drift: ~ k: FalseDrift(name=a) (value: 1 =>"),
+        (SecretlyAnUpsert, "the resource is renamed", "overwrites an object that exists: SecretlyAnUpsert"),
+        (UnnamedButRemovedByName, "someone else replaces", "The undo of UnnamedButRemovedByName must leave"),
         (Bare, "create: lost reply at do k", "Bare has no find"),
         (BlindFind, "create: lost reply at do k", "BlindFind.find must see"),
     ],
@@ -97,3 +116,26 @@ def test_a_snapshot_with_ids_is_blamed_and_not_the_steps():
 def test_a_pair_can_be_replayed_alone():
     case = "create: kill after do k, then refusal at find k #2"
     assert sweep(Things, series("Thing"), world.snapshot, only=case) < 10
+
+
+def test_it_prints_its_progress(capsys):
+    cases = sweep(Things, series("Thing"), world.snapshot, pairs=0)
+    lines = capsys.readouterr().err.splitlines()
+    assert lines[0].startswith("sweep of Things: 25 cases, 0 findings; at ")
+    assert lines[-1] == f"sweep of Things: {cases} cases, 0 findings; done"
+
+
+@pytest.mark.parametrize(
+    ("hook", "error", "said"),
+    [("undo", RefusedError("409: in use"), "If another object still used it"), ("do", None, "fault of pulumi-saga")],
+)
+def test_the_likely_fix_names_no_fault_that_a_hook_did_not_show(hook, error, said):
+    def call():
+        if error:
+            raise error
+
+    injector, step = Injector((), lambda: None), Thing(name="a")
+    with contextlib.suppress(RefusedError):
+        injector(BoundStep("a", step, abilities_of(step), "token"), hook, call)
+    assert said in likely_fix(injector)
+    assert "must" not in likely_fix(injector)

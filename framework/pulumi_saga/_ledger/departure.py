@@ -8,6 +8,7 @@ from pulumi_saga._ledger.holders import Clues, Hold, Holders
 from pulumi_saga._ledger.ledger import Ledger
 from pulumi_saga._ledger.record import Record
 from pulumi_saga._ledger.stack import Stack
+from pulumi_saga._ledger.steps import abilities_of_record
 
 
 class Departure(NamedTuple):
@@ -53,7 +54,9 @@ def _holds(
     staying = Holders()
     for record in ledger.ordered():
         is_retained = record.retain and not circumstances.rolling_back
-        if (record.id not in by_id or is_retained) and record.id not in others:
+        # The program's word that they are two is not enough for an object that must not be lost.
+        is_other = record.id in others and not (record.protect or abilities_of_record(record).holds_data)
+        if (record.id not in by_id or is_retained) and not is_other:
             staying.add(Clues(record, ledger))
 
     holds: dict[str, Hold] = {}

@@ -43,7 +43,7 @@ class Clues:
     @functools.cached_property
     def names(self) -> list[Json] | None:
         """Empty when the server names the object, and `None` while a preview does not know them."""
-        return name_values(self.record)
+        return _plain_names(self.record)
 
     @functools.cached_property
     def result(self) -> str | None:
@@ -52,7 +52,7 @@ class Clues:
         if has_pending(result):
             return None
         # Such as the id of a parent, or the content: other objects may have been given the same.
-        given = set(leaves_of(self.record.fields)) - set(leaves_of(self.names))
+        given = set(leaves_of(self.record.fields)) - set(leaves_of(name_values(self.record)))
         for leaf in leaves_of(result):
             word = leaf.lower() if isinstance(leaf, str) else leaf
             if word not in _SAY_NOTHING and leaf not in given:
@@ -62,14 +62,14 @@ class Clues:
     @property
     def has_own_id(self) -> bool:
         """Whether the result would differ for a later object of the same name."""
-        names = [str(name).lower() for name in leaves_of(self.names)]
-        parts = [str(leaf).lower() for leaf in leaves_of(self.record.result)]
+        names = [str(name) for name in leaves_of(self.names)]
+        parts = [str(leaf).casefold() for leaf in leaves_of(self.record.result)]
         return self.result is not None and not any(name in part for name in names for part in parts if name)
 
     @property
     def parent_names(self) -> list[Json] | None:
         parent = self.ledger.records.get(self.record.within or "")
-        return name_values(parent) if parent else None
+        return _plain_names(parent) if parent else None
 
     def index_keys(self) -> Iterator[tuple[str, Hashable]]:
         """Records of one object have at least one of these in common. The best evidence comes first."""
@@ -123,12 +123,24 @@ class Holders:
                 yield kind, holder
 
 
+def _plain_names(record: Record) -> list[Json] | None:
+    """Many APIs ignore case, white space around a name, and a final dot or slash."""
+    names = name_values(record)
+    if names is None:
+        return None
+    return [name.strip().rstrip("./").casefold() if isinstance(name, str) else name for name in names]
+
+
+def are_named_alike(one: Clues, other: Clues) -> bool:
+    return one.names == other.names or _differ_only_in_what_was_left_out(one.names, other.names)
+
+
 def _are_several_objects(with_one_result: Iterable[Clues]) -> bool:
     """Whether a step gives this result for different objects, so that it tells nothing."""
-    names_by_class: dict[type, list[Json] | None] = {}
+    first_of_class: dict[type, Json] = {}
     for clues in with_one_result:
-        first_names = names_by_class.setdefault(clues.cls, clues.names)
-        if first_names != clues.names:
+        name = clues.names or clues.record.key
+        if first_of_class.setdefault(clues.cls, name) != name:
             return True
     return False
 

@@ -65,7 +65,8 @@ class _Steps:
 
         `within` is the key of an earlier step that this one goes with. `adopt` takes over an object that already
         exists. `retain` leaves the object when the step goes, and `protect` refuses to delete it. `was` is the key of
-        the step whose object this one takes over, whatever its class.
+        the step whose object this one takes over, whatever its class. With a leading `/`, it is a key from outside
+        any scope.
         """
         options = self._options(key, within, was)._replace(adopt=adopt, retain=retain, protect=protect)
         result: T
@@ -99,7 +100,10 @@ class _Steps:
         return Options(self._within(within), was=self._was(was), formerly=self._former_keys(key))
 
     def _was(self, key: str | None) -> tuple[str, ...]:
-        return () if key is None else (self._key(key), *self._former_keys(key))
+        if key is None:
+            return ()
+        in_this_scope = (self._key(key), *self._former_keys(key))
+        return (key[1:],) if key.startswith("/") else in_this_scope
 
     def _former_keys(self, key: str) -> tuple[str, ...]:
         return tuple(f"{prefix}{key}" for prefix in self._former_prefixes)
@@ -151,4 +155,4 @@ class Saga(_Steps):
         """A saga whose keys start with `prefix/`, to pass to another composite's `steps`. `was` is its old prefix."""
         current = self._key(prefix)
         former = (*self._former_keys(prefix), *self._was(was))
-        return Saga(self._driver, f"{current}/", tuple(f"{old}/" for old in former))
+        return Saga(self._driver, f"{current}/", tuple(f"{old}/" if old else "" for old in former))

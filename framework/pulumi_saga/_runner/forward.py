@@ -1,27 +1,22 @@
-"""Runs the steps as they are declared, and logs each change for rollback."""
+"""Gives each step its record and its work, as the steps are declared."""
 
-import threading
 from functools import partial
 from typing import Any
 
 from pulumi_saga._codec.secrets import one_line
-from pulumi_saga._codec.values import same
 from pulumi_saga._ledger.departure import Departure, departure_of
 from pulumi_saga._ledger.disposal import Circumstances, Fate
 from pulumi_saga._ledger.record import Record
-from pulumi_saga._ledger.steps import abilities_of_record, encode_result, result_of
+from pulumi_saga._ledger.steps import result_of
 from pulumi_saga._model.saga import Options
 from pulumi_saga._model.step import Draft, Found, Step
 from pulumi_saga._runner import guards
-from pulumi_saga._runner.adoption import live_record
 from pulumi_saga._runner.cleanup import clean_up
 from pulumi_saga._runner.declarations import Declared, Progress
-from pulumi_saga._runner.host import BoundStep
 from pulumi_saga._runner.jobs import Job, Stop, run_siblings
-from pulumi_saga._runner.lookups import with_used_remotes
 from pulumi_saga._runner.match import Action, Matcher
-from pulumi_saga._runner.takeover import Takeovers
-from pulumi_saga._runner.transitions import Transitions, conflict
+from pulumi_saga._runner.transitions import Transitions
+from pulumi_saga._runner.work import Work
 
 
 class _Run:
@@ -34,16 +29,13 @@ class _Run:
         self._outcome = transitions.outcome
         self._progress = progress
         self._matcher = Matcher(self._ledger, progress, of_draft=of_draft)
-        self._takeovers = Takeovers(self._ledger, self._matcher)
         self._stack = None if of_draft else transitions.caller.host.stack
         self._resumed = resumed
-        self._not_yet_suspected = self._ledger.ordered()
-        self._adopted: list[Record] = []
-        self._claiming = threading.RLock()  # `steps` may use threads, and the jobs of an `each` do
+        self._work = Work(transitions, self._matcher, progress, self._stack)
 
     def declare(self, steps: dict[str, Step[Any]], options: Options) -> list[Any]:
         self._stop_after_failure()
-        with self._claiming:
+        with self._work.claiming:
             jobs = self._jobs_for(self._matcher.declarations.add(steps, options))
         run_siblings(self._outcome, jobs, options.parallel)
 
@@ -78,15 +70,6 @@ class _Run:
         if self._outcome.failures:
             raise Stop
 
-    def _remember(self, id: str, *, suspect: bool = False) -> None:
-        if not self._progress.committed:
-            self._ledger.remember(id, suspect=suspect)
-
-    def _bind(self, declared: Declared, record: Record) -> BoundStep:
-        return self._lookups.bind_step(record, declared.step, declared.can)
-
-    # Deciding
-
     def _verified_match(self, declared: Declared) -> Record | None:
         any_parent = self._has_moved_to_new_parent(declared)
         while True:
@@ -104,23 +87,13 @@ class _Run:
 
         def look() -> None:
             nonlocal record
-            record = self._takeovers.by_was(declared, matched)
-            record = record or self._takeovers.by_respelling(declared, self._lookups, matched)
+            record = self._work.takeovers.by_was(declared, matched)
+            record = record or self._work.takeovers.by_respelling(declared, self._lookups, matched)
             if record:
-                record = self._relabel(record)
+                record = self._work.relabel(record)
 
         run_siblings(self._outcome, [Job("check", declared.wanted, look)])
         return record
-
-    def _relabel(self, restated: Record) -> Record | None:
-        """Returns `None` if the object turns out to be gone."""
-        if restated.is_usable:
-            restated = self._lookups.located(restated)
-        if self._progress.committed:
-            self._ledger.put(restated)
-        else:
-            self._ledger.relabel(restated)
-        return restated if restated.is_usable else self._transitions.verify(restated.id)
 
     def _has_moved_to_new_parent(self, declared: Declared) -> bool:
         """A step within a replaced parent is done again, unless its name finds the very object that it has."""
@@ -134,7 +107,7 @@ class _Run:
 
         def look() -> None:
             nonlocal found
-            found = self._lookups.find(self._bind(declared, record))
+            found = self._lookups.find(self._work.bind(declared, record))
 
         run_siblings(self._outcome, [Job("check", record, look)])
         return found is not None and found.ours is not False
@@ -142,152 +115,23 @@ class _Run:
     def _claim(self, declared: Declared, record: Record | None, action: Action) -> Job | None:
         """Give the step its record, and return the work that it needs."""
         if declared.can.is_probe:
-            claimed = self._keep(declared, record) if record else self._matcher.claim_new(declared)
+            claimed = self._work.keep(declared, record) if record else self._matcher.claim_new(declared)
             if action is Action.KEEP and not self._progress.changed:
                 return None
-            return Job("run", claimed, partial(self._probe, declared, claimed))
+            return Job("run", claimed, partial(self._work.probe, declared, claimed))
         if record is None or action is Action.REPLACE:
             new = self._matcher.claim_new(declared)
-            return Job("create", new, partial(self._create, declared, new))
+            return Job("create", new, partial(self._work.create, declared, new))
         if action is Action.RECREATE:
             new = self._matcher.claim_new(declared)
-            return Job("recreate", new, partial(self._recreate, declared, new, record), alone=True)
+            return Job("recreate", new, partial(self._work.recreate, declared, new, record), alone=True)
         if action is Action.UPDATE:
             claimed = self._matcher.claim(declared, record)
-            return Job("update", claimed, partial(self._update, declared, claimed))
-        kept = self._keep(declared, record, action)
+            return Job("update", claimed, partial(self._work.update, declared, claimed))
+        kept = self._work.keep(declared, record, action)
         if self._resumed:  # the last run may have stopped while waiting
-            return Job("wait for", kept, partial(self._wait, declared, kept))
+            return Job("wait for", kept, partial(self._work.wait, declared, kept))
         return None
-
-    def _keep(
-        self, declared: Declared, record: Record, action: Action = Action.KEEP, new: Record | None = None
-    ) -> Record:
-        self._remember(record.id)
-        claimed = self._matcher.claim(declared, record, instead_of=new)
-        return self._ledger.put(claimed._replace(fields=declared.wanted.fields) if action is Action.RECORD else claimed)
-
-    # The work of one step
-
-    def _probe(self, declared: Declared, record: Record) -> None:
-        bound = self._bind(declared, record)
-        result = encode_result(record.key, declared.step, self._transitions.caller.call(bound, "do"))
-        if record.remotes_guessed:
-            record = record._replace(remotes={}, remotes_guessed=False)
-        record = with_used_remotes(record, bound)
-        if record.id in self._ledger.records:
-            self._ledger.put(record._replace(fields=declared.wanted.fields, result=result))
-        else:
-            self._remember(record.id)
-            self._ledger.put(record.created(result))
-
-    def _create(self, declared: Declared, record: Record) -> None:
-        bound = self._bind(declared, record)
-        # Look before the record enters the ledger: rollback removes whatever a record in the making finds.
-        found = self._lookups.find(bound)
-        if (
-            bound.can.find
-            and (found or declared.was)
-            and self._take_over(declared, with_used_remotes(record, bound), found)
-        ):
-            return
-        twin = self._takeovers.twin_of(declared) if found else None
-        if found and found.ours and found.lost and twin is None:
-            self._transitions.delete_unusable(bound, found.result)
-        elif found and ((found.ours and not found.lost) or declared.adopt):
-            self._adopt(declared, with_used_remotes(record, bound), found)
-            return
-        elif found:
-            raise conflict(bound, twin)
-        self._remember(record.id)
-        self._wait(declared, self._transitions.create(record, bound))
-
-    def _take_over(self, declared: Declared, new: Record, found: Found[Any] | None) -> bool:
-        """Go on from one of our own records instead of the new one, if `find` has seen its object."""
-        restated = self._takeovers.by_finding(declared, found, self._lookups)
-        if restated and not new.remotes_guessed:  # the step may reach the object by another connection
-            restated = restated._replace(remotes=new.remotes, remotes_guessed=False)
-        with self._claiming:
-            record = self._relabel(restated) if restated and self._matcher.is_free(restated.id) else None
-            if record is None:
-                return False
-            action = self._matcher.action(declared, record)
-            if action in (Action.KEEP, Action.RECORD):
-                self._keep(declared, record, action, new)
-                return True
-            if action is Action.UPDATE:
-                record = self._matcher.claim(declared, record, instead_of=new)
-        if action is Action.UPDATE:
-            self._update(declared, record)
-        else:
-            self._recreate(declared, new, record)
-        return True
-
-    def _adopt(self, declared: Declared, record: Record, found: Found[Any]) -> None:
-        live = live_record(declared, record, found, self._lookups, self._matcher)
-        self._remember(record.id)
-        live = self._ledger.put(live._replace(adoption_pending=not self._progress.committed))
-        if declared.adopt:
-            self._adopted.append(live)
-        if not same(live.fields, record.fields):
-            self._remember(record.id)  # so that rollback restores the fields before it gives the object back
-            if self._matcher.action(declared, live) is Action.RECORD:
-                live = self._ledger.put(live._replace(fields=record.fields))
-            else:
-                live = self._transitions.update(live, record.fields)
-        self._wait(declared, live)
-
-    def _update(self, declared: Declared, claimed: Record) -> None:
-        stored = self._ledger.records[claimed.id]
-        if self._lookups.is_strangers(stored):
-            self._make_anew(declared, stored, claimed.rank)
-            return
-        # An update can erase what is within the object. Logged first, those are looked at after it is restored.
-        for child in reversed(self._ledger.all_within(claimed.id)):
-            can = abilities_of_record(child)
-            if can.read or (can.find and can.has_name):
-                self._suspect(child)
-        self._remember(claimed.id)
-        # Until the update lands, the object may still use records that are unclaimed. Its old place is after them.
-        record = self._ledger.put(claimed._replace(rank=stored.rank))
-        record = self._transitions.update(record, declared.wanted.fields)
-        self._wait(declared, self._ledger.put(record._replace(rank=claimed.rank)))
-
-    def _make_anew(self, declared: Declared, replaced: Record, rank: int) -> None:
-        """Someone else's object has taken the place of ours, so the step is a new one, which clashes or adopts."""
-        if not declared.adopt:
-            raise conflict(self._bind(declared, replaced))
-        self._ledger.drop(replaced)
-        with self._claiming:
-            new = self._matcher.claim_new(declared)._replace(rank=rank)
-        self._create(declared, new)
-
-    def _recreate(self, declared: Declared, record: Record, old: Record) -> None:
-        lost = [old, *self._ledger.all_within(old.id)]
-        guards.refuse_protected(lost, self._progress, self._matcher.declarations.protected_keys)
-        guards.refuse_if_held(
-            departure_of([old], self._ledger, self._stack, Circumstances(), self._matcher.claimed_ids)
-        )
-        if self._lookups.is_strangers(old):
-            self._make_anew(declared, old, record.rank)
-            return
-        # Whatever came after the old object may vanish with it. Logged last first, it is restored after it.
-        with self._claiming:
-            while self._not_yet_suspected and self._not_yet_suspected[-1].rank > old.rank:
-                later = self._not_yet_suspected.pop()
-                if later.id in self._ledger.records and not self._matcher.is_claimed(later):
-                    self._suspect(later)
-        self._remember(old.id)
-        self._transitions.delete(self._ledger.records[old.id])
-        self._create(declared, record)
-
-    def _suspect(self, record: Record) -> None:
-        self._remember(record.id, suspect=True)
-        self._ledger.distrust(record.id)
-
-    def _wait(self, declared: Declared, record: Record) -> None:
-        if declared.can.wait:
-            self._transitions.wait(record, self._bind(declared, record))
 
     def decide_cleanup(self) -> Departure:
         """What becomes of the records that no step claimed. Raises for a deletion that must not happen."""
@@ -325,8 +169,8 @@ class SagaRun(_Run):
         self._outcome.committed = True
 
     def clean_up(self, departure: Departure) -> None:
-        if self._adopted:
-            keys = ", ".join(record.key for record in self._adopted)
+        if self._work.adopted:
+            keys = ", ".join(record.key for record in self._work.adopted)
             self._transitions.caller.log("info", one_line(f"Adopted: {keys}"))
         clean_up(self._transitions, departure)
 
@@ -337,8 +181,8 @@ class SagaRun(_Run):
 
     def make_draft(self, declared: Declared, base: Record | None) -> Record:
         record = self._matcher.claim_new(declared)
-        bound = self._bind(declared, record)
-        self._remember(record.id)
+        bound = self._work.bind(declared, record)
+        self._work.remember(record.id)
         if base is None:
             return self._transitions.create(record, bound)
         self._matcher.forked.add(base.id)
@@ -362,7 +206,7 @@ class _DraftRun(_Run):
         def work() -> None:
             self._record = self._saga.make_draft(self._draft, self._record)
             self._forked = True
-            self._saga._wait(self._draft, self._record)
+            self._saga._work.wait(self._draft, self._record)
 
         self._progress.changed = True
         run_siblings(self._outcome, [Job("fork" if self._record else "create", self._draft.wanted, work)])
@@ -374,7 +218,7 @@ class _DraftRun(_Run):
         clean_up(self._transitions, departure)
         self._progress.close_draft()
         assert self._record  # a draft that did not exist was made when its block opened
-        record = self._record.draft_closed() if self._forked else self._saga._keep(self._draft, self._record)
+        record = self._record.draft_closed() if self._forked else self._saga._work.keep(self._draft, self._record)
         record = record._replace(children=tuple(self._ledger.renumbered()))
         return result_of(self._saga._ledger.put(record))
 

@@ -6,7 +6,7 @@ from pulumi_saga._codec.secrets import one_line
 from pulumi_saga._errors import ProgramError, ProtectedError
 from pulumi_saga._ledger.departure import Departure
 from pulumi_saga._ledger.disposal import Fate
-from pulumi_saga._ledger.holders import Hold
+from pulumi_saga._ledger.holders import Clues, Hold
 from pulumi_saga._ledger.ledger import Ledger
 from pulumi_saga._ledger.links import words_for, words_in
 from pulumi_saga._ledger.record import Record
@@ -47,9 +47,9 @@ def refuse_protected(lost: Iterable[Record], progress: Progress, newly_protected
             by_resource.append(record)
     if by_step:
         raise ProtectedError(
-            f"This would delete {_named(by_step)}, which is protected. To keep it, take the change back, or use was= "
-            "if the step was only renamed. To delete it, first declare it as it was but without protect=True, and run "
-            "`pulumi up`."
+            f"This would delete {_named(by_step)}, which is protected. To keep it, go on declaring it; a step "
+            "that was only renamed takes was=. To delete it, first declare it as it was but without protect=True, and "
+            "run `pulumi up`."
         )
     if by_resource:
         raise ProtectedError(
@@ -68,24 +68,26 @@ def refuse_if_wished_for(departure: Departure, ledger: Ledger, stack: Stack) -> 
             )
 
 
-def refuse_if_held(departure: Departure) -> None:
+def refuse_if_held(record: Record, ledger: Ledger, stack: Stack) -> None:
     """For a `delete_first` change, which cannot go on without the deletion."""
-    for record in departure.records:
-        if hold := departure.holds.get(record.id):
-            raise ProgramError(
-                f"{_named([record])} can change only by being deleted first, but {holder_name(hold)} may hold the same "
-                "object. Leave its fields as they are, or first remove one of the two in a `pulumi up` of its own."
-            )
+    if stack.has_others(ledger) and (hold := stack.hold_on(Clues(record, ledger), parent_is_held=False)):
+        raise ProgramError(
+            f"{_named([record])} can change only by being deleted first, but {holder_name(hold)} may hold the same "
+            "object. Leave its fields as they are, or first remove one of the two in a `pulumi up` of its own."
+        )
 
 
 def _refuse_if_still_inside(child: Record, old_parent: Record, new_parent: Record | None) -> None:
-    words = words_for(old_parent) - (words_for(new_parent) if new_parent else set())
-    if words & words_in(child):
-        raise ProgramError(
-            f"{child.key} is within {_named([old_parent])}, which this would delete, and its fields still name that. "
-            "Change its fields so that it moves. If it does not go with that object, first remove its within= in a "
-            "`pulumi up` of its own."
-        )
+    # In a new parent that its fields never named, a step may well reach an object that is in neither.
+    if new_parent and not child.protect and not abilities_of_record(child).holds_data:
+        words = words_for(old_parent) - words_for(new_parent)
+        if words.isdisjoint(words_in(child)):
+            return
+    raise ProgramError(
+        f"{child.key} is within {_named([old_parent])}, which this would delete, and its fields have not changed. "
+        "Change them so that it moves. If it does not go with that object, first remove its within= in a `pulumi up` "
+        "of its own."
+    )
 
 
 def doubts_about(departure: Departure, ledger: Ledger) -> list[str]:

@@ -76,10 +76,8 @@ class Matcher:
         """`was=` has done its job once the step has a record of its own, and can then stay in the program."""
         if not declared.was:
             return None
-        wanted = declared.wanted
-        for record in self.under_its_key(declared):
-            if record.step == wanted.step or record.key not in declared.was:
-                return None
+        if any(record.key not in declared.was for record in self.under_its_key(declared)):
+            return None
         for key in declared.was:
             if records := self._free_under_old_key(key, declared):
                 return records[0]

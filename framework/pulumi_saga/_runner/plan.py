@@ -197,6 +197,8 @@ class _Planner:
             return result_of(record)
         if action is Action.UNKNOWN:
             return self._plan_unknown(declared, wanted, record)
+        if declared.was and declared.can.writes_blind and name_values(wanted) != name_values(record):
+            self._plan.taken_on_trust.append(record)
         if set(declared.can.replace_on) & set(differing_fields(wanted, record)):
             self._plan.replace_on_unused.append(wanted)
         return self._add(Planned(Verb.UPDATE, wanted, record), changes=True)

@@ -83,6 +83,8 @@ class Plan:
     maybe_deleted_first: list[str] = field(default_factory=list)
     update_unused: list[Record] = field(default_factory=list)
     replace_on_unused: list[Record] = field(default_factory=list)
+    taken_on_trust: list[Record] = field(default_factory=list)
+    """Those that `was=` gives another name, with no `find` to confirm it."""
     idle_was: list[str] = field(default_factory=list)
     """The keys of new steps whose `was=` names no record."""
     cannot_look: str = ""

@@ -11,10 +11,10 @@ from pulumi_saga._codec.names import class_named
 from pulumi_saga._codec.shapes import shape_of
 from pulumi_saga._codec.values import from_json, same, to_json
 from pulumi_saga._errors import ProgramError
-from pulumi_saga._ledger.holders import Clues, Holders
+from pulumi_saga._ledger.holders import Clues, Holders, are_named_alike
 from pulumi_saga._ledger.ledger import Ledger
 from pulumi_saga._ledger.record import Fields, Record, State
-from pulumi_saga._ledger.steps import encode_fields, encode_result, name_values, result_shape
+from pulumi_saga._ledger.steps import abilities_of_record, encode_fields, encode_result, name_values, result_shape
 from pulumi_saga._model.step import Found
 from pulumi_saga._runner.declarations import Declared
 from pulumi_saga._runner.host import BoundStep
@@ -32,6 +32,9 @@ class Takeovers:
         old = self._matcher.named_by_was(declared)
         if old is None or old.id in taken:
             return None
+        could = abilities_of_record(old)
+        if (could.is_probe, could.is_draft) != (declared.can.is_probe, declared.can.is_draft):
+            raise _wrong_was(declared, old, "only one of them is a probe or a draft")
         has_same_result = _fits(declared, old)
         restated = _restated(declared, old)
         has_same_name = not declared.is_known or same(name_values(restated), name_values(declared.wanted))
@@ -59,7 +62,7 @@ class Takeovers:
         if found is None:
             if named:
                 raise _wrong_was(declared, named, "no object has the new name")
-            return None
+            return None if declared.can.has_name else self._by_old_mark(declared, lookups)
         if not self._records_at_start:
             return None
         seen = declared.wanted._replace(result=encode_result(declared.wanted.key, declared.step, found.result))
@@ -108,6 +111,14 @@ class Takeovers:
         alike = self._records_at_start.alike(Clues(record, self._ledger))
         return [(kind, clues) for kind, clues in alike if self._matcher.is_free(clues.record.id)]
 
+    def _by_old_mark(self, declared: Declared, lookups: Lookups) -> Record | None:
+        """Where the server names the object, `find` sees it only when it is given the mark of its record."""
+        for old in self._matcher.under_its_key(declared):
+            is_of_other_class = old.step != declared.wanted.step
+            if is_of_other_class and _fits(declared, old) and _finds_mark_of(old, declared, lookups):
+                return _restated(declared, old)
+        return None
+
     def _record_of(self, seen: Record, declared: Declared, found: Found[Any], lookups: Lookups) -> Record | None:
         asked = set()
         for kind, clues in self._records_at_start_alike(seen):
@@ -126,7 +137,10 @@ class Takeovers:
             return old.locator == seen.locator
         if found.ours is False and old.marked:
             return _finds_mark_of(old, declared, lookups)
-        return True  # nothing speaks against the user's word
+        old_clues, seen_clues = Clues(old, self._ledger), Clues(seen, self._ledger)
+        if are_named_alike(old_clues, seen_clues) or (old_clues.result and old_clues.result == seen_clues.result):
+            return True
+        return not lookups.is_there(old)  # it may have been renamed by hand
 
 
 def _respelled(old: Record, bound: BoundStep, lookups: Lookups) -> Record | None:

@@ -43,6 +43,7 @@ class Transitions:
         self.caller = caller
         self.outcome = outcome
         self.lookups = Lookups(caller, draft)
+        self._parent_is_strangers: dict[str, bool] = {}
 
     # Create
 
@@ -177,7 +178,7 @@ class Transitions:
         verified = self.verify(record.id)
         if verified is None:
             return False
-        if verified.id not in self.caller.made_now and fate is Fate.DELETED and self.lookups.is_strangers(verified):
+        if fate is Fate.DELETED and self.is_strangers(verified):
             self.ledger.drop(verified)
             return False
         self.delete(verified)
@@ -206,6 +207,17 @@ class Transitions:
 
     # Verify
 
+    def is_strangers(self, record: Record) -> bool:
+        """Whether someone else's object has taken the place of ours, or of what it is within."""
+        if record.id in self.caller.made_now:
+            return False
+        if self.lookups.is_strangers(record):
+            return True
+        parent = self.ledger.records.get(record.within or "")
+        if parent and parent.id not in self._parent_is_strangers:
+            self._parent_is_strangers[parent.id] = self.is_strangers(parent)
+        return parent is not None and self._parent_is_strangers[parent.id]
+
     def verify(self, id: str) -> Record | None:
         """Learn what became of a record that is not certain. Returns it, or `None` when its object is not there.
 
@@ -229,7 +241,7 @@ class Transitions:
 
     def _finish_delete(self, record: Record) -> None:
         """Nothing can tell whether it arrived. If it did, someone else may have taken the name since."""
-        if self.lookups.is_strangers(record):
+        if self.is_strangers(record):
             self.ledger.drop(record)
         else:
             self.delete(record)

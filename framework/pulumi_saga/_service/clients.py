@@ -85,12 +85,16 @@ class Clients:
 
 
 def leads_elsewhere(host: Host, old: Remote, now: Remote, why: str) -> RemoteError:
-    return RemoteError(
-        f"The objects are on {address_of(old)}, but the connection {now.path} now leads to {address_of(now)}. {why} "
-        "If that is a mistake, put the settings back; refresh and destroy see a changed config only with "
-        "--run-program. To move, put them back, destroy this resource, and then change them. To leave the objects "
-        f"where they are and start afresh, run `pulumi state delete '{host.urn}'`."
-    )
+    cls = class_named(now.connection["class"])
+    advice = [
+        "If that is a mistake, put the settings back; refresh and destroy see new config only with --run-program.",
+        "To move, put them back, destroy this resource, and then change them.",
+        f"If the old remote is gone, or its objects are to stay there, run `pulumi state delete '{host.urn}'`.",
+    ]
+    if not has_method(cls, "fingerprint", arguments=1):
+        advice.append(f"If both are one remote, put them back, give {cls.__name__} a `fingerprint`, and refresh.")
+    problem = f"The objects are on {address_of(old)}, but the connection {now.path} now leads to {address_of(now)}."
+    return RemoteError(" ".join([problem, why, *advice]))
 
 
 def _is_of_class(remote: Remote, cls: type) -> bool:

@@ -18,7 +18,7 @@ from pulumi_saga._runner.calls import Caller
 from pulumi_saga._runner.host import BoundStep, Host
 from pulumi_saga._runner.lookups import Lookups
 from pulumi_saga._service.clients import Clients, leads_elsewhere
-from pulumi_saga._service.connections import identities_differ, remote_at
+from pulumi_saga._service.connections import address_of, identities_differ, remote_at
 
 T = TypeVar("T")
 
@@ -78,6 +78,13 @@ class Move:
         self._ledger.remotes[self._new_id] = now
         on_new = self._look_at_new(fingerprints_differ)
         if on_new is None or all(sight is Sight.OURS for sight in on_new.values()):
+            users = users_of(self._ledger, self._old_id)
+            if fingerprints_differ and any(not abilities_of_record(record).respell for record in users):
+                self._host.log(
+                    "warn",
+                    f"{address_of(now)} has this resource's objects, so the connection {now.path} goes on with those. "
+                    f"If they are copies, the originals are left on {address_of(old)}.",
+                )
             self._respell()
             return False
         if permission is not Permission.GRANTED and not (self._back_to and permission is Permission.UNFINISHED):

@@ -87,6 +87,9 @@ def plan_warnings(plan: Plan) -> list[str]:
             hidden_updates
         ),
         "replace_on has no effect on a step with a name, unless it has delete_first too": hidden_replacements,
+        "was= says that these only get another spelling. If the new name is another object, they are left over": [
+            _named(record) for record in plan.taken_on_trust
+        ],
         "The was= of these names no step that exists, so they are made anew": plan.idle_was if plan.lost else [],
     }
     warnings = [f"{title}: {_few(names)}" for title, names in lists.items() if names]

@@ -35,10 +35,11 @@ def shown_plan(host: Host, program: Program, ledger: Ledger, *, interrupted: boo
     old_remotes = {path: ledger.remotes[id] for path, id in ledger.current_remotes().items()}
     moved = remotes.follow_program(ledger, clients, host, program.connections, preview=True, interrupted=interrupted)
     for path in differing:
-        old, new = address_of(old_remotes[path]), address_of(ledger.remotes[ledger.current_remotes()[path]])
+        before, after = old_remotes[path], ledger.remotes[ledger.current_remotes()[path]]
+        old, new = address_of(before), address_of(after)
         if path in moved:
             host.log("warn", f"The connection {path} moves from {old} to {new}. Data does not move with its objects.")
-        elif path not in unsettled:
+        elif path not in unsettled and before.fingerprint in (None, after.fingerprint):
             host.log("info", f"The connection {path} changes from {old} to {new}, which is the same remote.")
     if at_stake:
         host.log(

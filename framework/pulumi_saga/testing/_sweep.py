@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from pulumi_saga._codec.secrets import one_line
 from pulumi_saga._dynamic.composite import Composite
-from pulumi_saga._errors import ProgramError
+from pulumi_saga._errors import ProgramError, ProtectedError
 from pulumi_saga._service.failure import OperationError
 from pulumi_saga.testing import _edits
 from pulumi_saga.testing._faults import LOST_REPLY, REFUSAL, Fault, Injector
@@ -259,6 +259,8 @@ class _Sweep:
         try:
             self._operate(harness, index)
         except OperationError as error:
+            if isinstance(error._report.failures[0].error, ProtectedError):
+                fix = "The sweep deletes what it makes. Let an argument decide `protect`, and leave that off here."
             raise Broken(f"{problem}. {error._rendered.summary}", fix) from None
 
     def _must_be_quiet(self, harness: Harness, index: int) -> None:

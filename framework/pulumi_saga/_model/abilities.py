@@ -1,10 +1,11 @@
 """What a step can do. This is the only place that asks a step, so everything else reads plain attributes."""
 
 import dataclasses
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from pulumi_saga._codec.names import per_class
-from pulumi_saga._model.members import has_attribute, has_method
+from pulumi_saga._model.members import has_attribute, has_method, member_fields
 from pulumi_saga._model.step import Draft, Probe, Step
 
 
@@ -23,6 +24,8 @@ class Abilities(NamedTuple):
     locate: bool = False
     holds_data: bool = False
     replace_on: tuple[str, ...] = ()
+    member_fields: tuple[str, ...] = ()
+    """They speak to the runner, and say nothing of the object."""
     respell: bool = False
     checks_owner: bool = False
     """Its `update`, `undo` and `read` tell its own object from a stranger's, so the runner need not look first."""
@@ -35,6 +38,13 @@ class Abilities(NamedTuple):
     def can_replace(self) -> bool:
         """Whether a change can make a new object. Two objects cannot have one name at once."""
         return self.delete_first or not self.has_name
+
+    def only_records(self, changed_fields: Collection[str]) -> bool:
+        """Whether a change to these fields is stored with no call."""
+        if all(name in self.member_fields for name in changed_fields):
+            return True
+        is_outside_replace_on = bool(self.replace_on) and set(self.replace_on).isdisjoint(changed_fields)
+        return self.can_replace and is_outside_replace_on and not self.change_in_place
 
     @property
     def may_have_mark(self) -> bool:
@@ -59,6 +69,7 @@ class _Members(NamedTuple):
     holds_data: bool
     """Whether the class has the member. It may be a property."""
     replace_on: tuple[str, ...]
+    fields: tuple[str, ...]
 
 
 def abilities_of(step: Step[Any]) -> Abilities:
@@ -77,6 +88,7 @@ def abilities_of(step: Step[Any]) -> Abilities:
         locate=members.locate,
         holds_data=members.holds_data and getattr(step, "holds_data", None) is True,
         replace_on=members.replace_on,
+        member_fields=members.fields,
         respell=type(step)._saga_respell is not Step._saga_respell,
         checks_owner=step._saga_checks_owner,
     )
@@ -103,7 +115,8 @@ def _members_of(cls: type) -> _Members:
     fields = [field.name for field in dataclasses.fields(cls)]
     if not isinstance(replace_on, tuple) or not all(name in fields for name in replace_on):
         replace_on = ()
-    return _Members(has_method(cls, "locate", arguments=2), has_attribute(cls, "holds_data"), replace_on)
+    locate = has_method(cls, "locate", arguments=2)
+    return _Members(locate, has_attribute(cls, "holds_data"), replace_on, member_fields(cls))
 
 
 def is_runnable(step: object) -> bool:

@@ -16,6 +16,10 @@ def member_field(default: object) -> Any:
     return dataclasses.field(default=default, metadata={_IS_MEMBER: True})
 
 
+def member_fields(cls: type) -> tuple[str, ...]:
+    return tuple(field.name for field in dataclasses.fields(cls) if _IS_MEMBER in field.metadata)
+
+
 def has_method(cls: type, name: str, *, arguments: int) -> bool:
     """Whether the class has a plain method of this name, with just so many arguments after `self`."""
     method = getattr(cls, name, None)

@@ -19,7 +19,7 @@ class Action(enum.Enum):
     UPDATE = enum.auto()
     """In place. A probe runs again, and a draft is forked."""
     RECORD = enum.auto()
-    """Store the new fields, with no call: none is in `replace_on`, and the step has no way to update."""
+    """Store the new fields, with no call: see `Abilities.only_records`."""
     REPLACE = enum.auto()
     """Make a new object now. The old one goes in the cleanup."""
     RECREATE = enum.auto()
@@ -93,9 +93,12 @@ class Matcher:
             return Action.KEEP
         if can.is_probe or can.is_draft:
             return Action.UPDATE
+        differing = differing_fields(declared.wanted, record)
+        if record.other_fields is None and can.only_records(differing):
+            return Action.RECORD
         if can.can_replace and can.replace_on:
-            if set(can.replace_on).isdisjoint(differing_fields(declared.wanted, record)):
-                return Action.UPDATE if can.change_in_place else Action.RECORD
+            if set(can.replace_on).isdisjoint(differing) and can.change_in_place:
+                return Action.UPDATE
             if not can.delete_first:
                 return Action.REPLACE
         if can.delete_first:

@@ -171,7 +171,7 @@ class Rollback:
             return self._make_again(key, before)
 
         done = None
-        may_differ = record.other_fields is not None or not same(record.fields, before.fields)
+        may_differ = record.other_fields is not None or not can.only_records(differing_fields(before, record))
         if may_differ and not can.is_draft:
             if can.change_in_place:
                 # Until the update lands it may use the old objects or the new, and its old place is after both.
@@ -179,7 +179,7 @@ class Rollback:
                 record = self._transitions.update(record, before.fields)
                 self._transitions.wait(record)
                 done = RolledBack(key, Reversal.RESTORED)
-            elif not _was_only_recorded(record, before):
+            else:
                 before = before._replace(fields=record.fields)  # drift that a read saw; this run did not cause it
         if not same(record.result, before.result):
             before = before._replace(children=record.children)  # a read has found another draft in its place
@@ -196,11 +196,6 @@ class Rollback:
             raise conflict(bound)
         self._transitions.wait(self._transitions.create(record, bound))
         return RolledBack(key, Reversal.MADE_AGAIN)
-
-
-def _was_only_recorded(record: Record, before: Record) -> bool:
-    can = abilities_of_record(before)
-    return bool(can.can_replace and can.replace_on) and set(can.replace_on).isdisjoint(differing_fields(before, record))
 
 
 def _loads(record: Record, fields: Fields) -> bool:

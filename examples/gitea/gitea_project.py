@@ -66,6 +66,7 @@ class Project(Composite[ProjectArgs]):
             params={**names, "team": team_id},
             object_id=args.repository,
             on_create=RestCall(method="PUT"),
+            holds_data=False,
         )
         saga.step("access", access, within="repository")
 
@@ -81,6 +82,7 @@ class Project(Composite[ProjectArgs]):
                 on_create=RestCall(data={"type": "gitea"}),
                 recreate=True,
                 unordered=["events"],
+                holds_data=False,
             )
             for url, secret in args.webhooks.items()
         }
@@ -94,6 +96,7 @@ class Project(Composite[ProjectArgs]):
                 search=PAGED,
                 data={"title": title, "key": key.strip(), "read_only": True},
                 recreate=True,
+                holds_data=False,
             )
             for title, key in args.deploy_keys.items()
         }

@@ -5,6 +5,7 @@ from dataclasses import field
 from typing import Any
 
 from pulumi_saga import Secret, Step
+from pulumi_saga._model.members import member_field
 from pulumi_saga_rest._calls import RestCall, RestResult
 from pulumi_saga_rest._json import as_text, merged
 from pulumi_saga_rest._paths import fill, usual_object_path
@@ -44,6 +45,8 @@ class ObjectDefinition(Step[RestResult]):
     idempotency_header: str | None = None
     mark_field: str | None = None
     """A dotted path in which to store a mark that tells our object from a stranger's."""
+    holds_data: bool = member_field(True)
+    """Deleting it loses something, so the plan warns of that, and the resource option `protect` refuses it."""
 
     unwrap: str = "@"
     """JMESPath: the object in a reply. Every other expression, except those of `search`, starts from it."""
@@ -97,6 +100,11 @@ class ObjectDefinition(Step[RestResult]):
                 # With no other way to change, the runner would take `do` for the update.
                 return bool(resendable) and (self.supports("update") or self.recreate)
         return super().supports(member)
+
+    @property
+    def _saga_checks_owner(self) -> bool:  # type: ignore[override]
+        # `undo` passes over a stranger's object, and a change that deletes first must stop before it gets that far.
+        return not (self.recreate and self.mark_field)
 
     @property
     def _searches(self) -> bool:

@@ -91,6 +91,10 @@ class Endpoints:
     def is_listed(self, id: str | int) -> bool:
         return as_text(id) in self._listing(fresh=True).by_id
 
+    def listed(self, id: str | int) -> dict[str, Any] | None:
+        """The object as the list shows it now."""
+        return self._read_from_list(id, fresh=True)
+
     def matches(self) -> list[Any]:
         """The objects in the list that fit `match`."""
         # A thousand new objects in one collection share one listing. It is trusted only to say that an object is

@@ -1,5 +1,6 @@
 """An object of any REST API, as a step."""
 
+import contextlib
 import dataclasses
 from typing import Any, Self
 from urllib.parse import unquote, urlsplit
@@ -9,11 +10,13 @@ from pulumi_saga._causes import ARGUMENT_NEEDED, CHANGED_OUTSIDE
 from pulumi_saga._errors import restating, with_cause
 from pulumi_saga_rest._calls import RestCall, RestResult
 from pulumi_saga_rest._checks import check_object
+from pulumi_saga_rest._connection import Rest
 from pulumi_saga_rest._definition import ObjectDefinition
 from pulumi_saga_rest._drift import Comparison
 from pulumi_saga_rest._endpoints import Endpoints
 from pulumi_saga_rest._errors import argument_needed
 from pulumi_saga_rest._json import as_text, at, leaf_paths, merged, nested, nulls_for_dropped, pick, wrapper_of
+from pulumi_saga_rest._marks import bears_mark, has_mark, is_strangers, shows_mark
 from pulumi_saga_rest._paths import is_segment
 from pulumi_saga_rest._requests import JsonReply
 
@@ -38,31 +41,44 @@ class RestObject(ObjectDefinition):
         result = RestResult(id=self._new_id(ctx, reply, made), secrets=secrets, mark=mark)
         try:
             self._check_new_object(api, result, made)
-            return self._with_outputs(api, result, made)
+            return self._with_outputs(api, self._with_mark_if_kept(ctx, api, result, made), made)
         except (RefusedError, TransientError, UncertainError) as error:
             raise _take_back_create(api, result.id, error) from error
 
     def undo(self, ctx: Context, result: RestResult) -> None:
         api = Endpoints(self, ctx)
+        if self._may_be_adopted_anew(ctx, result):
+            ctx.log.warn(
+                f"{self._address} is not deleted: it may be the object that was just adopted under another path. "
+                "If it is another, remove it by hand."
+            )
+            return
+        if has_mark(self, result) and is_strangers(api, self, result, api.read(result.id)):
+            self._warn_of_stranger(ctx)
+            return
         if api.delete(result.id) or not self.supports("read"):
             return
         # A wrong path is answered with a 404 too.
         listed = self._searches and api.is_listed(result.id)
         if listed or api.read(result.id) is not None:
             raise argument_needed(f"The delete did not find {result.id}, which exists. Check on_delete and id_field.")
+        if has_mark(self, result) and self._searches and api.matches():
+            self._warn_of_stranger(ctx)
 
     def update(self, ctx: Context, old: Self, result: RestResult) -> RestResult:
         never_seen = self.shown_once.keys() - result.secrets.keys()
         if never_seen:
             raise RefusedError(f"{min(never_seen)} was shown only when the object was made. Make another to get it.")
         api = Endpoints(self, ctx)
+        has_other_body = as_text(self._body) != as_text(old._body)
+        if not has_other_body and self.outputs == old.outputs:
+            return result  # only settings have changed
+        self._refuse_if_replaced(api, result)
         updated = None
-        if self.on_update and as_text(self._body) != as_text(old._body):
+        if self.on_update and has_other_body:
             body = self._update_body(api, self.on_update, old, result)
             reply = api.update(self.on_update, result.id, body)
             updated = pick(self.unwrap, reply.body)
-        elif self.outputs == old.outputs:
-            return result  # only settings have changed
         try:
             return self._with_outputs(api, result, updated)
         except (RefusedError, TransientError) as error:
@@ -92,6 +108,11 @@ class RestObject(ObjectDefinition):
         if live is None:
             return None
         self._refuse_if_wrapped(live)
+        if is_strangers(api, self, result, live):
+            self._warn_of_stranger(ctx)
+            return None
+        if ctx.adopting:
+            ctx.cache[self._adoption_key(result)] = self._address
         self._warn_of_what_is_not_seen(ctx, live)
         seen = dataclasses.replace(self, data=self._live_data(live, result.mark))
         return seen, dataclasses.replace(result, outputs=_select(self.outputs, live))
@@ -104,6 +125,29 @@ class RestObject(ObjectDefinition):
             raise RefusedError(f"The object {result.id} has failed: {self.failed_when}")
         if not pick(self.ready_when or "@", live):
             raise TransientError(f"waiting until {self.ready_when}")
+
+    def locate(self, ctx: Context, result: RestResult) -> str | None:
+        """The URL that deletes it, where that alone says which object goes."""
+        call = self.on_delete
+        if call is None or call.data or call.headers or "{id}" not in (call.path or "{id}"):
+            return None
+        base_url = str(ctx.client(Rest, self.connection).base_url)
+        return base_url.rstrip("/") + self._object_path(call, result.id)
+
+    def _saga_respell(self, ctx: Context, old: Any, result: Any, /) -> tuple[Self, RestResult] | None:
+        if not isinstance(old, RestObject):
+            return None
+        if old == self:  # the connection has another URL
+            api = Endpoints(self, ctx)
+            live = api.read(result.id) if has_mark(self, result) else None
+            return (self, result) if live and bears_mark(api, self, result, live) else None
+        # A subclass, or a connection that is spelled out.
+        if dataclasses.replace(old, connection=self.connection)._address != self._address:
+            return None
+        if ctx.client(Rest, old.connection) is not ctx.client(Rest, self.connection):
+            return None
+        shared = {name: value for name, value in vars(old).items() if name in vars(self) and name != "connection"}
+        return dataclasses.replace(self, **shared), result
 
     # What is sent.
 
@@ -118,8 +162,7 @@ class RestObject(ObjectDefinition):
         if self.copy_fields:
             live = api.read(result.id)
             if live is None:
-                message = "The object is gone. Run `pulumi refresh`, and `up` makes it again."
-                raise with_cause(CHANGED_OUTSIDE, RefusedError(message))
+                raise _gone()
             for path in self.copy_fields:
                 body = merged(body, nested(path, at(path, live)))
         replaces_whole_object = call.method in (None, "PUT")
@@ -138,6 +181,44 @@ class RestObject(ObjectDefinition):
     def _mark_on(self, live: Any) -> str | None:
         mark = at(self.mark_field, live) if self.mark_field else None
         return mark if isinstance(mark, str) else None
+
+    def _with_mark_if_kept(self, ctx: Context, api: Endpoints, result: RestResult, made: Any) -> RestResult:
+        """If the API drops the mark, our own object would pass for a stranger's."""
+        if not has_mark(self, result) or shows_mark(result, made):
+            return result
+        with contextlib.suppress(SagaError):  # no reason to fail the create
+            if is_strangers(api, self, result, api.read(result.id)):
+                ctx.log.warn(f"The API does not show {self.mark_field} of {self._address}. Choose another mark_field.")
+                return dataclasses.replace(result, mark=None)
+        return result
+
+    def _refuse_if_replaced(self, api: Endpoints, result: RestResult) -> None:
+        if not has_mark(self, result):
+            return
+        live = api.read(result.id)
+        if live is None and not self._creates_with_put:
+            raise _gone()
+        if is_strangers(api, self, result, live):
+            message = (
+                f"{self._address} no longer bears this resource's mark in {self.mark_field}, so it is taken for someone "
+                "else's and is not changed. Run `pulumi refresh`, which forgets ours. Then remove that object, choose "
+                "another name, or take it over with adopt=True."
+            )
+            raise with_cause(CHANGED_OUTSIDE, RefusedError(message))
+
+    def _warn_of_stranger(self, ctx: Context) -> None:
+        ctx.log.warn(
+            f"{self._address} does not bear this resource's mark in {self.mark_field}, so it is taken for someone "
+            "else's and is left alone."
+        )
+
+    def _may_be_adopted_anew(self, ctx: Context, result: RestResult) -> bool:
+        """Two URLs may lead to one object, as after a move from /v1 to /v2, or where the API ignores case."""
+        adopted_as = ctx.cache.get(self._adoption_key(result))
+        return adopted_as not in (None, self._address) and not ctx.rolling_back
+
+    def _adoption_key(self, result: RestResult) -> tuple[object, ...]:
+        return RestObject, "adopted", self.connection, as_text(result.id).lower(), as_text(self.match).lower()
 
     def _id_of(self, live: Any) -> str | int | None:
         id = pick(self.id_field, live) if self.object_id is None else self.object_id
@@ -228,6 +309,11 @@ class RestObject(ObjectDefinition):
 
 def _select(expressions: dict[str, str], value: Any) -> dict[str, Any]:
     return {name: pick(expression, value) for name, expression in expressions.items()}
+
+
+def _gone() -> RefusedError:
+    message = "The object is gone. Run `pulumi refresh`, and `up` makes it again."
+    return with_cause(CHANGED_OUTSIDE, RefusedError(message))
 
 
 def _take_back_create(api: Endpoints, id: str | int, error: SagaError) -> SagaError:

@@ -42,6 +42,6 @@ class RestSettings(Connection[C]):
     """Requests a second, for all steps that share these settings."""
 
     def __post_init__(self) -> None:
-        # A changed URL replaces the resource, and a trailing slash must not.
+        # A trailing slash must not make it another address.
         if isinstance(self.url, str):
             object.__setattr__(self, "url", self.url.strip().rstrip("/"))

@@ -184,6 +184,25 @@ def test_a_rotated_secret_signs_the_next_delivery(gitea, composite, shop, api):
     assert delivery.headers["X-Gitea-Signature"] == signature
 
 
+def test_another_spelling_of_the_url_deletes_nothing(gitea, composite, shop):
+    project = Harness(composite)
+    project.up(shop)
+    before = gitea.held()
+    with pytest.raises(OperationError, match="nothing tells if that is ours"):
+        project.up(shop | {"gitea": gitea.login | {"url": gitea.url.replace("127.0.0.1", "localhost")}})
+    assert gitea.held() == before
+
+
+def test_protect_keeps_the_repository_and_lets_secrets_rotate(gitea, composite, shop, api):
+    project = Harness(composite, protect=True)
+    project.up(shop)
+    project.up(shop | {"webhooks": {api.url: "second-secret"}, "deploy_keys": {"ci": public_key(2)}})
+    before = gitea.held()
+    with pytest.raises(OperationError, match=r"repository .* holds data"):
+        project.up(shop | {"repository": "store"})
+    assert gitea.held() == before
+
+
 def test_a_token_that_is_shown_once_works_until_it_is_destroyed(gitea):
     token = RestObject(
         path="/users/{user}/tokens",

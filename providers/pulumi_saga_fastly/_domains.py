@@ -13,6 +13,7 @@ _PATH = ("domain-management", "v1", "domains")
 
 class VersionlessDomain(Step[str]):
     identity = ("name",)
+    _saga_checks_owner = True  # it goes by the domain's id
     name: str
     comment: str
     service: str | None
@@ -59,6 +60,9 @@ class VersionlessDomain(Step[str]):
             ctx.log.warn(f"{self.name} now serves the Fastly service {other!r}, so it is not deleted.")
         else:
             self._write(ctx, "DELETE", result, fields={})
+
+    def locate(self, ctx: Context, result: str) -> str:
+        return f"fastly:domain/{result}"
 
     def _write(self, ctx: Context, method: str, *path: str, fields: Json) -> Json:
         ctx.cache.pop(("domains", self.service), None)

@@ -30,6 +30,9 @@ class Overwrite(Step[None]):
         return Found(None, ours=True)
 
     def read(self, ctx: Context, result: None) -> tuple[Self, None]:
+        # The runner asks after a rename, which erases nothing. A rollback would take an edit by hand for its doing.
+        if "renamed" in ctx.cache and not ctx.adopting:
+            return self, None
         return self.held(ctx), None
 
     def do(self, ctx: Context) -> None:

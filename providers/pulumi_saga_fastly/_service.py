@@ -25,6 +25,7 @@ class ServiceInfo:
 
 class Service(Step[ServiceInfo]):
     identity = ()  # a service can be renamed
+    holds_data = True  # its versions, and what others have written to it
     name: str | None
     reuse: bool
 
@@ -55,6 +56,7 @@ class Service(Step[ServiceInfo]):
         return live, replace(result, name=name)
 
     def update(self, ctx: Context, old: Self, result: ServiceInfo) -> ServiceInfo:
+        ctx.cache["renamed"] = True
         name = self.name or result.auto_name
         if existing(ctx, result.id)["name"] != name:
             write(ctx, result.id, "PUT", "service", result.id, fields={"name": name})
@@ -69,6 +71,9 @@ class Service(Step[ServiceInfo]):
             write(ctx, result.id, "PUT", "service", result.id, "version", active, "deactivate", undoing=True)
         if ctx.rolling_back or not self.reuse:
             write(ctx, result.id, "DELETE", "service", result.id, undoing=True)
+
+    def locate(self, ctx: Context, result: ServiceInfo) -> str:
+        return f"fastly:service/{result.id}"  # no two accounts share an id
 
 
 class Protection(Step[None]):
@@ -101,6 +106,10 @@ class Protection(Step[None]):
                 "enough. Or deactivate the service in Fastly's console. Then destroy it again."
             )
             raise with_cause(DELETE_NOT_ALLOWED, RefusedError(message))
+
+    def locate(self, ctx: Context, result: None) -> str:
+        """Once another resource has adopted the service, it is that one's guard that counts."""
+        return f"fastly:service/{self.service}/protection"
 
 
 def write(

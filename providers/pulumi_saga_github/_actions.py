@@ -5,17 +5,16 @@ import dataclasses
 import re
 from typing import Self, TypeVar
 
-from pulumi_saga import Context, Found, ProgramError, SagaError, Secret, Step
-from pulumi_saga_github._collection import Collection, check_place, full_name
+from pulumi_saga import Context, Found, ProgramError, SagaError, Secret
+from pulumi_saga_github._api import GitHub
+from pulumi_saga_github._collection import Collection, RepositoryStep, check_place, full_name
 
 R = TypeVar("R")
 
 MAX_VALUE = 48 * 1024
 
 
-class _SecretOrVariable(Step[R]):
-    identity = ("_address",)
-    repository: str
+class _SecretOrVariable(RepositoryStep[R]):
     environment: str | None = None
     name: str
 
@@ -88,6 +87,9 @@ class ActionsSecret(_SecretOrVariable[Written]):
         # The last value of ours is the best that a rollback could put back.
         return dataclasses.replace(self, value=written.value, overwritten=True), written
 
+    def locate(self, ctx: Context, written: Written) -> str:
+        return f"{ctx.client(GitHub).url} secret {self._address}"
+
     def _secrets(self, ctx: Context) -> Collection:
         return Collection(ctx, self.repository, "secrets", self.environment)
 
@@ -122,6 +124,9 @@ class ActionsVariable(_SecretOrVariable[None]):
         if live is None:
             return None
         return dataclasses.replace(self, value=live["value"]), None
+
+    def locate(self, ctx: Context, result: None) -> str:
+        return f"{ctx.client(GitHub).url} variable {self._address}"
 
     def _variables(self, ctx: Context) -> Collection:
         return Collection(ctx, self.repository, "variables", self.environment)

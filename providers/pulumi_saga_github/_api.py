@@ -40,6 +40,7 @@ class Api:
             "X-GitHub-Api-Version": "2022-11-28",
         }
         self._http = httpx.Client(base_url=base_url, headers=headers, timeout=httpx.Timeout(30, connect=10))
+        self.url = str(self._http.base_url).rstrip("/")
         self._writing = threading.Lock()
         self._next_write = 0.0
         self._quota = Quota("GitHub", "requests", RESERVED_REQUESTS)
@@ -101,7 +102,7 @@ class GitHub(Connection[Api]):
     base_url: Arg[str] = arg(default=PUBLIC_API, config="github:baseUrl", env="GITHUB_BASE_URL")
 
     def __post_init__(self) -> None:
-        # Another spelling of the same address must not replace the resource.
+        # Another spelling of the same address must not pass for another server.
         if isinstance(self.base_url, str):
             object.__setattr__(self, "base_url", _api_root(self.base_url))
 

@@ -1,12 +1,36 @@
 """A repository's list of secrets, variables, hooks or keys. A 404 counts as absence only once the list was read."""
 
+import dataclasses
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Self, TypeVar
 from urllib.parse import quote
 
-from pulumi_saga import Context, ProgramError
+from pulumi_saga import Context, ProgramError, Step
 from pulumi_saga_github._api import GitHub, NotFoundError
+
+R = TypeVar("R")
+
+
+class RepositoryStep(Step[R]):
+    """Something in a repository, which a rename leaves with two names."""
+
+    identity = ("_address",)
+    _saga_checks_owner = True  # hooks and keys go by their ids, and secrets and variables have no place for a mark
+    repository: str
+
+    @property
+    def _address(self) -> str:
+        raise NotImplementedError
+
+    def _saga_respell(self, ctx: Context, old: Any, result: Any, /) -> tuple[Self, R] | None:
+        if type(old) is not type(self) or full_name(old.repository) == full_name(self.repository):
+            return None
+        respelled = dataclasses.replace(old, repository=self.repository)
+        if respelled._address != self._address:
+            return None
+        id = _repository_id(ctx, old.repository)
+        return (respelled, result) if id is not None and id == _repository_id(ctx, self.repository) else None
 
 
 class Collection:
@@ -60,6 +84,17 @@ class Collection:
             environments = self._api.items(f"{self._root}/environments", "environments")
             if any(found["name"].lower() == self._environment.lower() for found in environments):
                 raise
+
+
+def _repository_id(ctx: Context, repository: str) -> int | None:
+    key = "repository id", full_name(repository)
+    if key not in ctx.cache:
+        try:
+            ctx.cache[key] = ctx.client(GitHub).get(f"/repos/{full_name(repository)}")["id"]
+        except NotFoundError:
+            ctx.cache[key] = None
+    id: int | None = ctx.cache[key]
+    return id
 
 
 def full_name(repository: str) -> str:

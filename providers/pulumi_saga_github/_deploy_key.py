@@ -4,16 +4,16 @@ import dataclasses
 import re
 from typing import Self
 
-from pulumi_saga import Context, Found, ProgramError, Step
-from pulumi_saga_github._collection import Collection, check_place, full_name
+from pulumi_saga import Context, Found, ProgramError
+from pulumi_saga_github._api import GitHub
+from pulumi_saga_github._collection import Collection, RepositoryStep, check_place, full_name
 
 
-class DeployKey(Step[int]):
+class DeployKey(RepositoryStep[int]):
     """An SSH public key with access to one repository. The result is its id."""
 
-    identity = ("_address",)
     delete_first = True  # a key cannot be edited, nor be on GitHub twice
-    repository: str
+    replace_on = ("title", "read_only")  # and not the spelling of the repository, or the key's comment
     key: str
     title: str
     read_only: bool = True
@@ -51,6 +51,9 @@ class DeployKey(Step[int]):
         if title == self.title.strip():
             title = self.title
         return dataclasses.replace(self, title=title, read_only=live["read_only"]), id
+
+    def locate(self, ctx: Context, id: int) -> str:
+        return f"{ctx.client(GitHub).url} key {id}"  # no two repositories share an id, and it outlasts a rename
 
     def _keys(self, ctx: Context) -> Collection:
         return Collection(ctx, self.repository, "keys")

@@ -4,9 +4,9 @@ import dataclasses
 import re
 from typing import Any, Literal, Self
 
-from pulumi_saga import Context, Found, ProgramError, Secret, Step
-from pulumi_saga_github._api import check_url
-from pulumi_saga_github._collection import Collection, check_place, full_name
+from pulumi_saga import Context, Found, ProgramError, Secret
+from pulumi_saga_github._api import GitHub, check_url
+from pulumi_saga_github._collection import Collection, RepositoryStep, check_place, full_name
 
 
 @dataclasses.dataclass(frozen=True)
@@ -18,11 +18,9 @@ class Hook:
     updated_at: str
 
 
-class RepositoryWebhook(Step[Hook]):
+class RepositoryWebhook(RepositoryStep[Hook]):
     """A webhook. GitHub has no place for a mark on one, so it is found by its URL and events."""
 
-    identity = ("_address",)
-    repository: str
     url: str
     events: list[str] = dataclasses.field(default_factory=lambda: ["push"])
     secret: Secret[str | None] = None
@@ -84,6 +82,9 @@ class RepositoryWebhook(Step[Hook]):
         if live["updated_at"] != hook.updated_at:
             seen = dataclasses.replace(seen, secret=hook.secret, overwritten=True)
         return seen, hook
+
+    def locate(self, ctx: Context, hook: Hook) -> str:
+        return f"{ctx.client(GitHub).url} hook {hook.id}"  # no two repositories share an id, and it outlasts a rename
 
     def _shares_an_event_with(self, live: Any) -> bool:
         ours, theirs = set(self.events), set(live["events"])

@@ -46,6 +46,7 @@ class Scope:
 
 @dataclass
 class Repository(Scope):
+    id: int = field(default_factory=lambda: secrets.randbelow(10**9))
     environments: dict = field(default_factory=dict)
     hooks: dict = field(default_factory=dict)
     keys: dict = field(default_factory=dict)
@@ -147,12 +148,14 @@ class GitHubSimulator(Server):
 
         _, root, owner, name, *rest = [unquote(part) for part in path.split("/")]
         if new := self.moved.get(f"{owner}/{name}".lower()):
-            location = f"{self.url}/api/v3/repos/{new}/{path.split('/', 4)[4]}"
+            location = "/".join([f"{self.url}/api/v3/repos/{new}", *path.split("/", 4)[4:]])
             return error_reply(301 if method == "GET" else 307, "Moved Permanently", {"Location": location})
         repository = self.repositories.get(f"{owner}/{name}".lower())
         enough_access = ("write", "read") if method == "GET" else ("write",)
         if root != "repos" or not repository or repository.access not in enough_access:
             raise Refusal(404, "Not Found")
+        if method == "GET" and not rest:
+            return Reply(200, {"id": repository.id})
         scope = repository
         if rest[0] == "environments" and len(rest) > 2:
             scope, rest = self._one(repository.environments, rest[1].lower()), ["actions", *rest[2:]]

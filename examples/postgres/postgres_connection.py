@@ -18,6 +18,11 @@ class Postgres(Connection[Callable[[str], Session]]):
     def open(self) -> Callable[[str], Session]:
         return self.connect
 
+    def fingerprint(self, client: Callable[[str], Session]) -> str:
+        with client("postgres") as db:
+            [(identifier,)] = db.execute("SELECT system_identifier FROM pg_control_system()")
+        return f"cluster {identifier}"
+
     def connect(self, database: str) -> Session:
         try:
             return psycopg.connect(

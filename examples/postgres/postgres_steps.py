@@ -31,6 +31,7 @@ class PostgresStep(Step[None]):
 
 class Database(PostgresStep):
     identity = ("name",)
+    holds_data = True
     name: str
 
     def do(self, ctx: Context) -> None:
@@ -104,6 +105,7 @@ def exists(ctx: Context, database: str, query: str, *values: str) -> bool:
 
 class Schema(PostgresStep):
     identity = ("database", "name")
+    holds_data = True
     database: str
     name: str
 

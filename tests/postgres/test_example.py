@@ -1,7 +1,5 @@
 """The tutorial's example against a real PostgreSQL."""
 
-import importlib
-import os
 import socket
 import threading
 
@@ -9,57 +7,11 @@ import psycopg
 import pytest
 from psycopg.sql import SQL, Identifier
 
-from postgres_server import PASSWORD, running_postgres
-from pulumi_saga.testing import Harness, OperationError
+from postgres_example import EXAMPLE, SHOP, held, run
+from postgres_server import PASSWORD
+from pulumi_saga.testing import OperationError
 from servers import wait_until
 from tools.stack import REPOSITORY
-
-EXAMPLE = REPOSITORY / "examples" / "postgres"
-SHOP = {"database": "shop", "role": "shop_app", "password": "first password", "schemas": {"orders": ["USAGE"]}}
-
-
-@pytest.fixture(scope="module")
-def server():
-    with running_postgres() as running:
-        yield running
-
-
-@pytest.fixture(autouse=True)
-def variables(server, monkeypatch):
-    for name in os.environ:
-        if name.startswith("PG"):
-            monkeypatch.delenv(name)
-    for name, value in server[0].items():
-        monkeypatch.setenv(name, value)
-    monkeypatch.syspath_prepend(EXAMPLE)
-    yield server[0]
-    for kind, names in held().items():
-        for name in names:
-            run(SQL("DROP {} {}").format(SQL(kind), Identifier(name)))
-
-
-@pytest.fixture
-def example():
-    return importlib.import_module("test_app_database")
-
-
-@pytest.fixture
-def app(example):
-    return Harness(example.AppDatabase)
-
-
-def run(statement, database="postgres", **login):
-    with psycopg.connect(dbname=database, autocommit=True, client_encoding="utf8", **login) as db:
-        cursor = db.execute(statement)
-        return {row[0] for row in cursor} if cursor.description else None
-
-
-def held():
-    first_of_users = 16384
-    return {
-        "DATABASE": run(f"SELECT datname FROM pg_database WHERE oid >= {first_of_users}"),
-        "ROLE": run(f"SELECT rolname FROM pg_roles WHERE oid >= {first_of_users}"),
-    }
 
 
 def schemas(database="shop"):

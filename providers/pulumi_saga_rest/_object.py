@@ -200,9 +200,9 @@ class RestObject(ObjectDefinition):
             raise _gone()
         if is_strangers(api, self, result, live):
             message = (
-                f"{self._address} no longer bears this resource's mark in {self.mark_field}, so it is taken for someone "
-                "else's and is not changed. Run `pulumi refresh`, which forgets ours. Then remove that object, choose "
-                "another name, or take it over with adopt=True."
+                f"{self._address} no longer bears this resource's mark in {self.mark_field}, so it is taken for "
+                "someone else's and is not changed. Run `pulumi refresh`, which forgets ours. Then remove that object, "
+                "choose another name, or take it over with adopt=True."
             )
             raise with_cause(CHANGED_OUTSIDE, RefusedError(message))
 

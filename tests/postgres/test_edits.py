@@ -101,7 +101,7 @@ def test_a_role_that_someone_has_replaced_is_left_alone(app):
 def test_the_plan_warns_of_a_new_name(shop):
     shop.preview(SHOP | {"database": "store"})
     (warning,) = (message for message in shop.messages if message.startswith("These hold data"))
-    assert "Database(name='shop')" in warning
+    assert "Database(name=shop)" in warning
     assert "schema/orders" in warning
 
 

@@ -19,6 +19,16 @@ class Patient(RestObject):
     retry = Retry(attempts=20)
 
 
+class Disposable(RestObject):
+    holds_data = False
+
+
+class WithOwnMeaning(RestObject):
+    @property
+    def holds_data(self):
+        return bool(self.data)
+
+
 class Configured(Rest):
     url: Arg[str] = arg(config="things:url")
 
@@ -294,6 +304,13 @@ class TestHoldsData:
     def test_without_it_the_object_may_go(self, api, one):
         one.protect = True
         one.make(thing(holds_data=False))
+        one.make(thing("b"))
+        assert api.held() == [{"name": "b"}]
+
+    @pytest.mark.parametrize("cls", [Disposable, WithOwnMeaning])
+    def test_a_subclass_may_define_it(self, api, one, cls):
+        one.protect = True
+        one.make(cls(path="/things", object_id="a", on_create=RestCall(method="PUT")))
         one.make(thing("b"))
         assert api.held() == [{"name": "b"}]
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pulumi_saga import Arg, Retry, arg
+from pulumi_saga import Arg, Args, Composite, Retry, arg
 from pulumi_saga._ledger.stack import Stack
 from pulumi_saga.testing import Harness, OperationError
 from pulumi_saga.testing._loopback import Reply
@@ -26,7 +26,22 @@ class Disposable(RestObject):
 class WithOwnMeaning(RestObject):
     @property
     def holds_data(self):
-        return bool(self.data)
+        return list(self.data)
+
+
+class OfClassArgs(Args):
+    rest: Arg[Rest]
+    cls: Arg[str]
+    step: Arg[RestObject]
+
+
+class OfClass(Composite[OfClassArgs]):
+    """A step that is passed as an argument gets the class of its annotation, so the subclass is chosen here."""
+
+    @classmethod
+    def steps(cls, saga, args):
+        fields = {name: value for name, value in vars(args.step).items() if name != "holds_data"}
+        saga.step("it", globals()[args.cls](**fields))
 
 
 class Configured(Rest):
@@ -225,11 +240,14 @@ def test_a_subclass_of_the_connection_acts_as_itself(api):
 @pytest.mark.parametrize("options", [{}, MARKED, BY_NAME, KEYED, {"recreate": True}, {"on_update": None}])
 class TestTheSameObjectIsKept:
     def test_by_a_subclass(self, api, one, options):
-        one.make(step := thing(**options))
+        things, args = Harness(OfClass), {"rest": one.rest, "step": thing(**options)}
+        things.up(args, cls="RestObject")
         api.requests.clear()
-        one.make(patient := Patient(**vars(step)))
-        assert (writes(api), one.preview(one.args(patient))) == ([], False)
-        one.destroy()
+        things.preview(args, cls="Patient")
+        assert "was a RestObject; no call" in said(things)
+        things.up(args, cls="Patient")
+        assert (writes(api), things.preview(args, cls="Patient")) == ([], False)
+        things.destroy()
         assert api.things == {}
 
     def test_when_its_connection_is_spelled_out(self, api, one, options):
@@ -307,11 +325,11 @@ class TestHoldsData:
         one.make(thing("b"))
         assert api.held() == [{"name": "b"}]
 
-    @pytest.mark.parametrize("cls", [Disposable, WithOwnMeaning])
+    @pytest.mark.parametrize("cls", ["Disposable", "WithOwnMeaning"])
     def test_a_subclass_may_define_it(self, api, one, cls):
-        one.protect = True
-        one.make(cls(path="/things", object_id="a", on_create=RestCall(method="PUT")))
-        one.make(thing("b"))
+        things = Harness(OfClass, protect=True)
+        for name in "ab":
+            things.up(rest=one.rest, cls=cls, step=thing(name))
         assert api.held() == [{"name": "b"}]
 
     @pytest.mark.parametrize(

@@ -108,7 +108,7 @@ def test_secrets_stay_out_of_plans_drift_and_reports(fastly, shop):
     logs = {**LOGS, "s3_access_key": "AKIDUMMY", "s3_secret_key": "another-planted-secret"}
     shop.preview(everything(logging_s3s=[logs]))
     said = list(shop.messages)
-    assert "~ logging_s3/logs (s3_secret_key)" in said[0]
+    assert "~ logging_s3/logs: LoggingS3(name=logs) (s3_secret_key: [secret] => [secret])" in said[0]
     with fails("Invalid value") as failure:  # Fastly quotes a value that it refuses
         shop.up(everything(logging_s3s=[logs | {"message_type": logs["s3_secret_key"]}]))
     text = "\n".join([*said, *shop.messages, str(failure.value)])

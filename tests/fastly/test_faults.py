@@ -68,6 +68,8 @@ def test_a_fault_at_each_call(fastly, operation, fault):
     run()
     calls, expected = list(fastly.calls), fastly.snapshot()
     assert len(calls) >= 5
+    # After its last deletion, a run only reads, to see that what it took over is still there.
+    end = max(number for number, call in enumerate(calls) if call.method != "GET") + 1
     for number, call in enumerate(calls):
         shop, run = prepare()
         before, outputs = fastly.snapshot(), shop.outputs
@@ -78,7 +80,8 @@ def test_a_fault_at_each_call(fastly, operation, fault):
             if "Rolled back" in str(failure.value) or "Nothing was changed" in str(failure.value):
                 assert (fastly.snapshot(), shop.outputs) == (before, outputs), call
             else:  # what is no longer named is removed after the commit
-                assert operation == "destroy" or all("domain-management" in c.path for c in calls[number:]), call
+                assert operation == "destroy" or calls[end - 1].method == "DELETE", call
+                assert operation == "destroy" or all("domain-management" in c.path for c in calls[number:end]), call
         run()
         assert fastly.calls[number].status == {"refuse": 400, "drop": None, "throttle": 429}[fault]
         assert fastly.snapshot() == expected, call

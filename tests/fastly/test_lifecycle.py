@@ -108,7 +108,11 @@ def test_preview_shows_the_plan_without_a_call(fastly, shop):
     fastly.calls.clear()
     assert shop.preview(basic(backends=[backend(), backend("api")], snippets=[snippet(content="restart;")], domains=[]))
     plan = {line.strip() for line in shop.messages[0].splitlines()}
-    assert {"+ backend/api", "~ snippet/geo (content)", f"- domain/{HOST}"} <= plan
+    assert {
+        "+ backend/api: Backend(name=api)",
+        '~ snippet/geo: Snippet(name=geo) (content: "esi;" => "restart;")',
+        f"- domain/{HOST}: Domain(name={HOST})",
+    } <= plan
     assert not shop.preview(basic())
     assert fastly.calls == []
 

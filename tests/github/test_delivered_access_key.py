@@ -199,7 +199,7 @@ def test_preview_shows_the_whole_rotation(key):
     assert key.preview(args(repositories=[pulumi.UNKNOWN]))
     key.up(args())
     assert key.preview(args(serial=2))
-    for line in "+ key", "store", "acme/api/secret", "- key":
+    for line in "+- key", "serial=1) => IamAccessKey(user=deploy, serial=2)", "store", "acme/api/secret":
         assert line in "".join(key.messages)
 
 

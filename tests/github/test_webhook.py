@@ -72,12 +72,20 @@ def test_a_refusal_of_any_call_of_a_rotation_keeps_the_old_secret(remotes, webho
     webhook.up(args())
     refusals = remotes.refusals(lambda: webhook.up(args(serial=2)))
     assert len(refusals) > 3
-    old = signing_secret(remotes)
-    for refuse in refusals:
+    finished = []
+    for serial, refuse in enumerate(refusals, 3):
+        old = signing_secret(remotes)
         refuse()
-        with pytest.raises(OperationError):
-            webhook.up(args(serial=3))
-        assert signing_secret(remotes) == old
+        try:
+            webhook.up(args(serial=serial))
+        except OperationError:
+            assert signing_secret(remotes) == old
+        else:
+            assert signing_secret(remotes) != old
+            finished.append(refuse.args[1])
+    # A run goes on without its looks at the secret's mark, and asks again for the account.
+    assert len(refusals) - len(finished) > 3
+    assert set(finished) <= {"^DescribeSecret$", "^GetCallerIdentity$"}
 
 
 def test_the_secret_stays_while_the_hook_cannot_be_deleted(remotes, webhook):

@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from typing import Self
+from typing import Any, ClassVar, Self
 
 from pulumi_saga import Context, Found, ProgramError
 from pulumi_saga_github._api import GitHub
@@ -13,10 +13,17 @@ class DeployKey(RepositoryStep[int]):
     """An SSH public key with access to one repository. The result is its id."""
 
     delete_first = True  # a key cannot be edited, nor be on GitHub twice
-    replace_on = ("title", "read_only")  # and not the spelling of the repository, or the key's comment
+    # Not the spelling of the repository, or the key's comment.
+    replace_on: ClassVar[tuple[str, ...]] = ("title", "read_only")
     key: str
     title: str
     read_only: bool = True
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if "replace_on" not in vars(cls):  # a field that a subclass adds needs a new key too
+            names = [field.name for field in dataclasses.fields(cls)]  # type: ignore[arg-type]
+            cls.replace_on = tuple(name for name in names if name not in ("repository", "key"))
 
     @property
     def _address(self) -> str:

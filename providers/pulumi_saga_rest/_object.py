@@ -202,7 +202,8 @@ class RestObject(ObjectDefinition):
             message = (
                 f"{self._address} no longer bears this resource's mark in {self.mark_field}, so it is taken for "
                 "someone else's and is not changed. Run `pulumi refresh`, which forgets ours. Then remove that object, "
-                "choose another name, or take it over with adopt=True."
+                "choose another name, or take it over with adopt=True. If the API never shows that field, remove "
+                "mark_field instead."
             )
             raise with_cause(CHANGED_OUTSIDE, RefusedError(message))
 

@@ -6,7 +6,7 @@ base classes leave these names free, and a member counts only when it has the do
 
 import dataclasses
 import inspect
-from typing import Any
+from typing import Any, ClassVar
 
 _IS_MEMBER = "pulumi-saga member"
 
@@ -18,6 +18,14 @@ def member_field(default: object) -> Any:
 
 def member_fields(cls: type) -> tuple[str, ...]:
     return tuple(field.name for field in dataclasses.fields(cls) if _IS_MEMBER in field.metadata)
+
+
+def let_override_member_fields(cls: type) -> None:
+    """Before it is made a dataclass. An inherited field would hide what the class itself defines under that name."""
+    for base in cls.__mro__[1:]:
+        if dataclasses.is_dataclass(base):
+            for name in vars(cls).keys() & set(member_fields(base)):
+                cls.__annotations__.setdefault(name, ClassVar)
 
 
 def has_method(cls: type, name: str, *, arguments: int) -> bool:

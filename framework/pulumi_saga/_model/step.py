@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Generic, Self, TypeVar, dataclass_transform
 from pulumi_saga._errors import ProgramError, RefusedError, TransientError, UncertainError
 from pulumi_saga._model.classify import classify
 from pulumi_saga._model.context import Context
+from pulumi_saga._model.members import let_override_member_fields
 
 R = TypeVar("R")
 
@@ -65,6 +66,7 @@ class Step(Generic[R]):
         super().__init_subclass__(**kwargs)
         if cls.__module__ != __name__:
             _refuse_member_names(cls)
+        let_override_member_fields(cls)
         dataclasses.dataclass(cls, frozen=True, kw_only=True)
         if cls.do is not Step.do:
             _refuse_mistakes(cls)

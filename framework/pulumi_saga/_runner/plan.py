@@ -2,7 +2,7 @@
 
 import contextlib
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
 from pulumi_saga._codec.unknowns import PENDING, Inspected, has_pending
@@ -16,7 +16,7 @@ from pulumi_saga._model.saga import Options, Saga
 from pulumi_saga._model.step import Draft, Step
 from pulumi_saga._runner import guards
 from pulumi_saga._runner.adoption import live_record
-from pulumi_saga._runner.declarations import Declared, Progress, ResourceOptions
+from pulumi_saga._runner.declarations import Declared, Progress, ResourceOptions, identity_of
 from pulumi_saga._runner.lookups import Lookups
 from pulumi_saga._runner.match import Action, Matcher
 from pulumi_saga._runner.planned import Note, Plan, Planned, Verb
@@ -91,6 +91,7 @@ class _Planner:
         self._may_change = False
         self._last_kept_rank = float("-inf")
         self._creates: dict[str, int] = {}  # by key, the line that a deletion of the old object is joined with
+        self._gone: set[Hashable] = set()  # the identities of the objects that go with one that is deleted first
         self._blind: set[str] = set()  # the ids of the new records that are certain to be written blind
 
     def unclaimed(self) -> list[Record]:
@@ -160,6 +161,8 @@ class _Planner:
 
     def _what_is_there(self, declared: Declared, new: Record, lookups: Lookups) -> Record | Planned:
         """The record that the step takes over, or else its line."""
+        if declared.identity in self._gone:
+            return Planned(Verb.CREATE, new)
         found = lookups.find(lookups.bind_step(new, declared.step, declared.can))
         if restated := self._takeovers.by_finding(declared, found, lookups):
             return restated
@@ -217,6 +220,7 @@ class _Planner:
     def _plan_recreation(self, declared: Declared, old: Record) -> Any:
         children = self._ledger.all_within(old.id)
         self._refuse(lambda: guards.refuse_protected([old, *children], self._progress, self._protected_keys))
+        self._gone.update(map(identity_of, children))
         self._ledger.drop(old)
         new = self._ledger.put(self._matcher.claim_new(declared)._replace(result=PENDING))
         for child in reversed(children):
@@ -238,7 +242,8 @@ class _Planner:
         if may_be_replaced and can.delete_first:
             self._plan.maybe_deleted_first.append(wanted.key)
         note = Note.UNFINISHED if declared.is_known else Note.NONE
-        if (may_be_replaced or name_values(wanted) is None) and not can.is_draft:
+        can_be_lost = can.undo and not can.is_draft and not old.retain
+        if can_be_lost and (may_be_replaced or name_values(wanted) is None):
             self._plan.maybe_lost += [old, *self._ledger.all_within(old.id)]
             note = Note.MAY_BE_REPLACED
         self._may_change = self._progress.changed = True

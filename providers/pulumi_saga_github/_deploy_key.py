@@ -22,7 +22,7 @@ class DeployKey(RepositoryStep[int]):
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
         if "replace_on" not in vars(cls):  # a field that a subclass adds needs a new key too
-            names = [field.name for field in dataclasses.fields(cls)]  # type: ignore[arg-type]
+            names = [field.name for field in dataclasses.fields(cls)]
             cls.replace_on = tuple(name for name in names if name not in ("repository", "key"))
 
     @property

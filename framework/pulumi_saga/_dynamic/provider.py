@@ -171,7 +171,7 @@ def _import_ahead() -> None:
     """Load what a create needs while the engine writes its checkpoint, and not once it is waiting for the create."""
 
     def load() -> None:
-        for module in "filelock", "pulumi_saga._journal.cipher", "tenacity":
+        for module in "filelock", "pulumi_saga._journal.cipher":
             importlib.import_module(module)
 
     threading.Thread(target=load).start()

@@ -72,7 +72,21 @@ class _Members(NamedTuple):
     fields: tuple[str, ...]
 
 
+_of_classes: dict[type, Abilities] = {}
+
+
 def abilities_of(step: Step[Any]) -> Abilities:
+    cls = type(step)
+    if cls in _of_classes:
+        return _of_classes[cls]
+    can = _ask(step)
+    fields_may_decide = cls.supports is not Step.supports or _members_of(cls).holds_data
+    if not fields_may_decide:
+        _of_classes[cls] = can
+    return can
+
+
+def _ask(step: Step[Any]) -> Abilities:
     members = _members_of(type(step))
     return Abilities(
         is_probe=isinstance(step, Probe),

@@ -68,7 +68,7 @@ class _Steps:
         the step whose object this one takes over, whatever its class. With a leading `/`, it is a key from outside
         any scope.
         """
-        options = self._options(key, within, was)._replace(adopt=adopt, retain=retain, protect=protect)
+        options = Options(self._within(within), adopt, retain, None, 1, protect, self._was(was), self._former_keys(key))
         result: T
         (result,) = self._driver.declare({self._key(key): step}, options)
         return result
@@ -91,13 +91,11 @@ class _Steps:
             raise ProgramError(f"each({key!r}, ...) takes a dict of steps by name, not a {type(steps).__name__}.")
         if not 1 <= parallel <= MAX_PARALLEL:
             raise ProgramError(f"each({key!r}, ...) has parallel={parallel}. Use 1 to {MAX_PARALLEL}.")
-        options = self._options(key, within, was)
-        options = options._replace(adopt=adopt, retain=retain, protect=protect, group=group, parallel=parallel)
+        options = Options(
+            self._within(within), adopt, retain, group, parallel, protect, self._was(was), self._former_keys(key)
+        )
         results = self._driver.declare({f"{group}/{name}": step for name, step in steps.items()}, options)
         return dict(zip(steps, results, strict=True))
-
-    def _options(self, key: str, within: str | None, was: str | None) -> Options:
-        return Options(self._within(within), was=self._was(was), formerly=self._former_keys(key))
 
     def _was(self, key: str | None) -> tuple[str, ...]:
         if key is None:
@@ -142,7 +140,8 @@ class Saga(_Steps):
         self, key: str, draft: Draft[T], *, within: str | None = None, was: str | None = None
     ) -> Iterator[DraftBlock[T]]:
         """Name the children of a draft. It is forked once, just before the first of them changes."""
-        children = self._driver.open_draft(self._key(key), draft, self._options(key, within, was))
+        options = Options(self._within(within), was=self._was(was), formerly=self._former_keys(key))
+        children = self._driver.open_draft(self._key(key), draft, options)
         block: DraftBlock[T] = DraftBlock(children)
         yield block
         block._results = (children.close(),)

@@ -40,9 +40,20 @@ def kind_of(error: BaseException, step: Step[Any]) -> TransientError | Uncertain
 
 
 def retry(attempt: Callable[[], T], bound: BoundStep, policy: Policy, clock: Clock, status: Callable[[str], None]) -> T:
-    import tenacity  # a preview makes no call, and need not load it
+    started = clock.now()
+    try:
+        return attempt()  # nearly every call works at once, and setting up the retries costs more than the runner does
+    except Exception as error:
+        unjudged = [error]
 
-    end = clock.now() + policy.seconds
+    import tenacity
+
+    def next_attempt() -> T:
+        if unjudged:
+            raise unjudged.pop()
+        return attempt()
+
+    end = started + policy.seconds
     if clock.deadline is not None:
         end = min(end, clock.deadline)
 
@@ -73,7 +84,7 @@ def retry(attempt: Callable[[], T], bound: BoundStep, policy: Policy, clock: Clo
         sleep=clock.sleep,
         reraise=True,
     )
-    return retrying(attempt)
+    return retrying(next_attempt)
 
 
 def _out_of_time(error: BaseException, asked_wait: float) -> DeadlineError:

@@ -115,6 +115,7 @@ class Move:
         remotes[id] = self._now
         if not self._back_to:
             remotes.pop(self._new_id, None)
+            self._ledger.rewrite(lambda record: _repinned(record, self._new_id, id))
         elif not remotes[self._new_id].left:
             remotes[self._new_id] = remotes[self._new_id]._replace(left=True)
         # A locator may hold the address as it was spelled. The run learns it again.
@@ -205,8 +206,7 @@ class Move:
             self._ledger.put(record._replace(remotes_guessed=False))
 
     def _on_new(self, record: Record) -> Record:
-        remotes = {request: self._new_id if id == self._old_id else id for request, id in record.remotes.items()}
-        return record._replace(remotes=remotes, children=tuple(map(self._on_new, record.children)))
+        return _repinned(record, self._old_id, self._new_id)
 
     def _why_old_is_not_at_hand(self) -> str:
         old = self._old
@@ -239,6 +239,12 @@ class Move:
 
     def _stop(self, why: str) -> RemoteError:
         return leads_elsewhere(self._host, self._old, self._now, why)
+
+
+def _repinned(record: Record, old_id: str, new_id: str) -> Record:
+    remotes = {request: new_id if id == old_id else id for request, id in record.remotes.items()}
+    children = tuple(_repinned(child, old_id, new_id) for child in record.children)
+    return record._replace(remotes=remotes, children=children)
 
 
 def _look(caller: Caller, bound: BoundStep, record: Record, *, by_result: bool) -> Sight:

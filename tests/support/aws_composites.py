@@ -51,7 +51,7 @@ def rewrite_in_format_1(harness):
     stored = harness._state.outputs[LEDGER]
     ledger = json.loads(stored["value"])
     ledger |= {"format": 1, "connections": {one["path"]: one["connection"] for one in ledger.pop("remotes")}}
-    del ledger["recent"], ledger["secret_arguments"]
+    del ledger["recent"], ledger["secret_values"]
     for record in ledger["records"]:
         record["fields"].pop("holds_data", None)
         for name in "origin", "locator", "marked", "remotes", "remotes_guessed":

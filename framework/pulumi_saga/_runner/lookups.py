@@ -145,6 +145,8 @@ class Lookups:
         bound = self.bind(record)
         if not bound.can.may_have_mark or not (record.marked or record.origin is Origin.UNKNOWN):
             return record
+        if record.marked and Clues(record, Ledger()).has_own_id:
+            return record  # its id tells it from a stranger's, whatever became of the mark
         try:
             found = self.find_once(bound)
         except Exception:

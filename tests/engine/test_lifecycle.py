@@ -129,7 +129,9 @@ def test_refresh_finds_drift_and_up_repairs_exactly_that(stack, disk, program):
     disk.put(ids["b"], name="b", value="edited", mark=None)
     disk.writes()
     run = stack.refresh()
-    assert ("- a (gone)" in run.output, "~ b (value)" in run.output, run.changes) == (True, True, {"update": 1})
+    assert "- a: Entry(name=a) (gone)" in run.output
+    assert "~ b: Entry(name=b) (value: 1 => edited)" in run.output
+    assert run.changes == {"update": 1}
     stack.up()
     assert disk.writes() == ["do a", "update b"]
     for id in disk.objects():

@@ -5,6 +5,7 @@ written blind, since neither shows that the object was new. `_may_be_one` has th
 """
 
 import functools
+import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 from typing import NamedTuple
@@ -62,9 +63,11 @@ class Clues:
     @property
     def has_own_id(self) -> bool:
         """Whether the result would differ for a later object of the same name."""
-        names = [str(name) for name in leaves_of(self.names)]
-        parts = [str(leaf).casefold() for leaf in leaves_of(self.record.result)]
-        return self.result is not None and not any(name in part for name in names for part in parts if name)
+        names = [str(name) for name in leaves_of(self.names) if name != ""]
+        text = " ".join(str(leaf).casefold() for leaf in leaves_of(self.record.result))
+        # As a whole word, since a short name may occur in a random id by chance.
+        has_name = any(re.search(rf"(?<![^\W_]){re.escape(name)}(?![^\W_])", text) for name in names)
+        return self.result is not None and not has_name
 
     @property
     def parent_names(self) -> list[Json] | None:

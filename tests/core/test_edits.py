@@ -284,7 +284,7 @@ def test_a_parent_stays_when_another_step_may_have_taken_its_child(site):
     site.deploy(lambda s: (s.step("f", Thing(name="f")), s.step("a", Put(name="a", parent="f"), within="f")))
     site.run(one(patient(Put)(name="a", parent="f")))
     assert estate.kept() == {"f", "a"}
-    assert "f (Thing(name='f')), with what is within it, is forgotten" in site.said
+    assert "f is not deleted: Thing(name='f'), with what is within it, is forgotten" in site.said
 
 
 def test_an_object_that_another_resource_holds_is_not_deleted_first(site, other_site):

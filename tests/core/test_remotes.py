@@ -121,7 +121,7 @@ def test_a_move_deletes_only_what_it_saw(site):
     site.deploy(on_both(Thing, Put))
     site.run(on_both(Thing, Put), second=Server(host="three"))
     assert (estate.names("two"), estate.names("three")) == ({"put"}, {"thing", "put"})
-    assert "Put (Put(name='put')) is forgotten, not deleted" in site.said
+    assert "Put is not deleted: Put(name='put') is forgotten" in site.said
 
 
 def test_another_fingerprint_shows_that_upserts_are_other_objects(site):

@@ -100,17 +100,18 @@ def doubts_about(departure: Departure, ledger: Ledger) -> list[str]:
             continue
         if not abilities_of_record(record).undo and record.id not in parents:
             continue  # nothing would have been deleted anyway
-        what = _named([record]) + (", with what is within it," if record.id in parents else "")
+        children = ", with what is within it," if record.id in parents else ""
+        what = f"{record.key} is not deleted: {one_line(describe(step_of(record)), 150)}{children} is forgotten"
         if fate is Fate.NOT_SEEN:
             warnings.append(
-                f"{what} is forgotten, not deleted: nothing showed that the old remote's object is another than the "
+                f"{what}, since nothing showed that the old remote's object is another than the "
                 "new one's. If it is, remove it by hand. A connection with `fingerprint` settles this."
             )
             continue
         hold = departure.holds[record.id]
         was_just_taken_over = hold.is_certain and hold.holder.id in ledger.recent and record.id not in parents
         if not was_just_taken_over:
-            warnings.append(f"{what} is forgotten, not deleted: {_why_it_is_held(record, hold)}")
+            warnings.append(f"{what}, since {_why_it_is_held(record, hold)}")
     return warnings
 
 

@@ -14,7 +14,14 @@ from pulumi_saga._errors import ProgramError
 from pulumi_saga._ledger.holders import Clues, Holders, are_named_alike
 from pulumi_saga._ledger.ledger import Ledger
 from pulumi_saga._ledger.record import Fields, Record, State
-from pulumi_saga._ledger.steps import abilities_of_record, encode_fields, encode_result, name_values, result_shape
+from pulumi_saga._ledger.steps import (
+    abilities_of_record,
+    encode_fields,
+    encode_result,
+    name_values,
+    result_shape,
+    step_of,
+)
 from pulumi_saga._model.step import Found
 from pulumi_saga._runner.declarations import Declared
 from pulumi_saga._runner.host import BoundStep
@@ -74,7 +81,9 @@ class Takeovers:
             raise _wrong_was(declared, named, "the object with the new name is another")
 
         # An update applies a name that differs, in case that is more than its spelling.
-        restated = _restated(declared, old, respell=declared.can.delete_first or not declared.can.change_in_place)
+        has_same_naming = step_of(old).identity == declared.step.identity
+        can_update = declared.can.change_in_place and not declared.can.delete_first
+        restated = _restated(declared, old, respell=not (has_same_naming and can_update))
         if result_shape(class_named(old.step)).hint != result_shape(type(declared.step)).hint:
             if found.lost:
                 return None  # the old result does not fit, and the new one lacks a secret

@@ -1,59 +1,7 @@
-"""What each kind of object in a version holds: its defaults, its types on the wire, and what a write may not do."""
+"""What each kind of object in a version holds."""
 
-import json
-from dataclasses import dataclass, field
-from typing import Any
-
-from pulumi_saga_fastly.testing._replies import Json, Refusal, bad_request
-
-
-@dataclass(frozen=True)
-class Kind:
-    label: str  # as error messages spell it
-    required: str
-    defaults: Json
-    nullable: str = ""  # null until set, and again once set to ""
-    nullable_numbers: str = ""
-    choices: dict[str, str] = field(default_factory=dict)
-    numbers_as_text: bool = False  # in replies
-
-    def blank(self) -> Json:
-        return dict.fromkeys(f"{self.required} {self.nullable} {self.nullable_numbers}".split()) | self.defaults
-
-    def merge(self, current: Json, sent: Json) -> Json:
-        """`current` with the fields that were sent. Stray fields are ignored."""
-        merged = current | {name: self._parse(name, value) for name, value in sent.items() if name in current}
-        for name in self.required.split():
-            if not merged[name]:
-                raise bad_request(f"{name} can't be blank")
-        for name, allowed in self.choices.items():
-            if merged[name] is not None and merged[name] not in allowed.split():
-                raise bad_request(f"Invalid value '{merged[name]}' for {name}")
-        return merged
-
-    def _parse(self, name: str, value: Any) -> Any:
-        default = self.defaults.get(name)
-        try:
-            if isinstance(default, bool):
-                return {"1": True, "true": True, "0": False, "false": False}[str(value).lower()]
-            if isinstance(default, list):
-                headers = value if isinstance(value, list) else json.loads(value or "[]")
-                return [": ".join(part.strip() for part in header.split(":", 1)) for header in reversed(headers)]
-            if value in ("", None) and default is None:
-                return None
-            is_number = isinstance(default, int) or name in self.nullable_numbers.split()
-            return int(value) if is_number else value
-        except (KeyError, ValueError):
-            raise bad_request(f"Invalid value '{value}' for {name}") from None
-
-    def show(self, fields: Json) -> Json:
-        if not self.numbers_as_text:
-            return fields
-        return {
-            name: str(int(value)) if isinstance(value, int) and name != "file_max_bytes" else value
-            for name, value in fields.items()
-        }
-
+from pulumi_saga_fastly.testing._fields import Kind
+from pulumi_saga_fastly.testing._logging import LOGGING
 
 SETTINGS = Kind(
     "Settings",
@@ -67,11 +15,26 @@ SETTINGS = Kind(
     },
 )
 
-_OPTIONAL_BACKEND_TEXT = (
+OPTIONAL_BACKEND_TEXT = (
     "override_host share_key min_tls_version max_tls_version ssl_ca_cert ssl_cert_hostname ssl_ciphers "
     "ssl_client_cert ssl_client_key ssl_sni_hostname"
 )
 
+IMAGE_SETTINGS = Kind(
+    "ImageOptimizerDefaultSettings",
+    "",
+    {"resize_filter": "lanczos3", "jpeg_type": "auto", "jpeg_quality": 85, "webp_quality": 85}
+    | dict.fromkeys(("webp", "upscale", "allow_video"), False),
+    choices={"resize_filter": "lanczos3 lanczos2 bicubic bilinear nearest", "jpeg_type": "auto baseline progressive"},
+)
+
+_GZIP_TYPES = (
+    "text/html application/x-javascript text/css application/javascript text/javascript application/json "
+    "application/vnd.ms-fontobject application/x-font-opentype application/x-font-truetype application/x-font-ttf "
+    "application/xml font/eot font/opentype font/otf image/svg+xml image/vnd.microsoft.icon text/plain text/xml"
+)
+
+# By the path under a version.
 KINDS = {
     "domain": Kind("Domain", "name", {"comment": ""}),
     "backend": Kind(
@@ -92,7 +55,7 @@ KINDS = {
             "use_ssl": False,
             "weight": 100,
         },
-        nullable=f"{_OPTIONAL_BACKEND_TEXT} healthcheck shield ssl_hostname client_cert hostname ipv4 ipv6",
+        nullable=f"{OPTIONAL_BACKEND_TEXT} healthcheck shield ssl_hostname client_cert hostname ipv4 ipv6",
         nullable_numbers="keepalive_time max_lifetime max_use "
         "tcp_keepalive_enable tcp_keepalive_interval tcp_keepalive_probes tcp_keepalive_time",
     ),
@@ -101,6 +64,8 @@ KINDS = {
         "name type",
         {"dynamic": False, "priority": 100, "content": ""},
         choices={"type": "init recv hash hit miss pass fetch error deliver log none"},
+        fixed="dynamic",
+        has_id=True,
         numbers_as_text=True,
     ),
     "condition": Kind(
@@ -108,6 +73,7 @@ KINDS = {
         "name statement type",
         {"comment": "", "priority": 100},
         choices={"type": "REQUEST RESPONSE CACHE PREFETCH"},
+        fixed="type",
         numbers_as_text=True,
     ),
     "header": Kind(
@@ -124,53 +90,76 @@ KINDS = {
         # The real defaults of the numbers are not documented. These are odd, so that nothing comes to rely on them.
         {"comment": "", "headers": [], "http_version": "1.1", "method": "HEAD", "check_interval": 7000}
         | dict.fromkeys(("timeout", "expected_response", "window", "threshold", "initial"), 7),
+        ranges={"check_interval": (1000, 3_600_000)},
     ),
-    # `ServiceVcl` has no such block. It stands for all those that a service can hold besides.
-    "gzip": Kind("Gzip", "name", {}, nullable="cache_condition content_types extensions"),
-    "logging/s3": Kind(
-        "syslog",
-        "name bucket_name",
-        {
-            "domain": "s3.amazonaws.com",
-            "file_max_bytes": 0,
-            "format": '%h %l %u %t "%r" %>s %b',
-            "format_version": 2,
-            "gzip_level": 0,
-            "log_processing_region": "none",
-            "message_type": "blank",
-            "period": 3600,
-            "response_condition": "",
-            "timestamp_format": "%Y-%m-%dT%H:%M:%S.000",
-        },
-        nullable="access_key secret_key iam_role path placement compression_codec acl redundancy public_key "
-        "server_side_encryption server_side_encryption_kms_key_id",
-        choices={"compression_codec": "zstd snappy gzip", "message_type": "classic loggly logplex blank"},
+    "gzip": Kind(
+        "Gzip",
+        "name",
+        {"cache_condition": "", "content_types": _GZIP_TYPES, "extensions": "css js html eot ico otf ttf json"},
         numbers_as_text=True,
     ),
+    "cache_settings": Kind(
+        "CacheSettings",
+        "name",
+        {"cache_condition": ""},
+        nullable="action",
+        nullable_numbers="ttl stale_ttl",
+        choices={"action": "pass cache restart"},
+        numbers_as_text=True,
+    ),
+    "request_settings": Kind(
+        "RequestSettings",
+        "name",
+        {"request_condition": ""},
+        nullable="action default_host hash_keys xff",
+        nullable_numbers="bypass_busy_wait force_miss force_ssl geo_headers max_stale_age timer_support",
+        choices={"action": "lookup pass", "xff": "clear leave append append_all overwrite"},
+        keeps_empty_text=True,
+        numbers_as_text=True,
+    ),
+    "response_object": Kind(
+        "ResponseObject",
+        "name",
+        {"status": 200, "response": "Ok", "request_condition": "", "cache_condition": ""},
+        nullable="content content_type",
+        keeps_empty_text=True,
+        numbers_as_text=True,
+    ),
+    "vcl": Kind("VCL", "name content", {"main": False}),
+    "dictionary": Kind("Dictionary", "name", {"write_only": False}, fixed="write_only", has_id=True),
+    "acl": Kind("ACL", "name", {}, has_id=True, numbers_as_text=True),
+    "director": Kind(
+        "Director",
+        "name",
+        {"capacity": 100, "comment": "", "quorum": 75, "retries": 5, "type": 1},
+        nullable="shield",
+        choices={"type": "1 3 4"},
+        ranges={"quorum": (0, 100)},
+        fixed="name",
+    ),
+    "rate-limiters": Kind(
+        "RateLimiter",
+        "name action client_key http_methods penalty_box_duration rps_limit window_size",
+        {"client_key": [], "http_methods": [], "feature_revision": 1, "feature_update_available": False},
+        nullable="logger_type response response_object_name uri_dictionary_name",
+        nullable_numbers="penalty_box_duration rps_limit window_size",
+        choices={
+            "action": "response response_object log_only",
+            "http_methods": "HEAD OPTIONS GET POST PUT PATCH DELETE TRACE",
+            "window_size": "1 10 60",
+        },
+        ranges={"penalty_box_duration": (1, 60), "rps_limit": (10, 10_000)},
+        has_id=True,
+    ),
+    **LOGGING,
 }
 
-
-def write(kind: str, current: Json | None, sent: Json) -> Json:
-    """An object after a POST (`current` is None) or a PUT."""
-    child = KINDS[kind].merge(current or KINDS[kind].blank(), sent)
-    if kind == "backend":
-        for name in _OPTIONAL_BACKEND_TEXT.split():
-            if current is None and sent.get(name) == "":
-                raise bad_request(f"Invalid value '' for {name}")
-        if child["address"].endswith("."):
-            raise bad_request(f"Address '{child['address']}' is not a valid IPv4, IPv6 or hostname")
-        if "port" in sent and "use_ssl" not in sent and child["port"] in (80, 443):
-            child["use_ssl"] = child["port"] == 443
-        child["hostname"] = child["address"]
-    elif kind == "condition" and current:
-        child["type"] = current["type"]
-    elif kind == "healthcheck" and not 1000 <= child["check_interval"] <= 3_600_000:
-        raise bad_request("check_interval must be between 1 second and 1 hour")
-    elif kind == "logging/s3":
-        if child["iam_role"] and (child["access_key"] or child["secret_key"]):
-            raise Refusal(400, "Give either iam_role, or access_key and secret_key")
-        if sent.get("compression_codec") and "gzip_level" in sent:
-            raise Refusal(400, "Give either compression_codec or gzip_level")
-        if sent.get("compression_codec"):
-            child["gzip_level"] = 3 if child["compression_codec"] == "gzip" else 0
-    return child
+# The fields that name another object of the version: its kind, and the types that a condition may have.
+REFERENCES = {
+    "request_condition": ("condition", "REQUEST PREFETCH"),
+    "cache_condition": ("condition", "CACHE"),
+    "response_condition": ("condition", "RESPONSE"),
+    "healthcheck": ("healthcheck", ""),
+    "response_object_name": ("response_object", ""),
+    "uri_dictionary_name": ("dictionary", ""),
+}

@@ -1,5 +1,6 @@
 """The shapes that Fastly's replies share."""
 
+import math
 import secrets
 import string
 import time
@@ -7,11 +8,26 @@ from typing import Any
 
 Json = dict[str, Any]
 
+OK = {"status": "ok"}
+
 
 class Refusal(Exception):
     def __init__(self, status: int, msg: str, detail: str | None = None) -> None:
         self.status = status
         self.body: Json = {"msg": msg} if detail is None else {"msg": msg, "detail": detail}
+
+
+class Page(list[Any]):
+    """The part of a list that a query asks for."""
+
+    def __init__(self, everything: list[Any], query: Json, *, usual_size: int, largest: int | None = None) -> None:
+        size, number = str(query.get("per_page", usual_size)), str(query.get("page", 1))
+        if not (size.isdecimal() and number.isdecimal() and int(size) and int(number)):
+            raise bad_request("page and per_page must be positive numbers")
+        self.size, self.number = min(int(size), largest or int(size)), int(number)
+        self.last = math.ceil(len(everything) / self.size)
+        ordered = everything[::-1] if query.get("direction") == "descend" else everything
+        super().__init__(ordered[self.size * (self.number - 1) : self.size * self.number])
 
 
 def bad_request(detail: str) -> Refusal:

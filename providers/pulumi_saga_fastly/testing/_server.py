@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl, unquote, urlencode
 
 from pulumi_saga.testing._loopback import Reply, Request, Server
 from pulumi_saga_fastly.testing._account import Account, Token
-from pulumi_saga_fastly.testing._replies import Json, Refusal, bad_request
+from pulumi_saga_fastly.testing._replies import Json, Page, Refusal, bad_request
 
 
 @dataclass(frozen=True)
@@ -76,8 +76,8 @@ class FastlyServer(Server):
             return Reply(refusal.status, refusal.body, headers)
         if body is None:
             return Reply(204)
-        if (request.method, request.path) == ("GET", "/service"):
-            headers["Link"] = self._links(sent, len(self.account.visible(token)))
+        if isinstance(body, Page):
+            headers["Link"] = self._links(request, body)
         created = request.method == "POST" and request.path.startswith("/domain-management/")
         # Encoded here, under the lock: the body shares parts with the account.
         return Reply(201 if created else 200, json.dumps(body).encode(), headers)
@@ -106,16 +106,15 @@ class FastlyServer(Server):
             headers["Retry-After"] = str(max(0, math.ceil(resets_at - time.time())))
         return Refusal(429, "Too many requests")
 
-    def _links(self, query: Json, total: int) -> str:
-        page = int(query.get("page", 1))
-        last = math.ceil(total / int(query.get("per_page", 20)))
+    def _links(self, request: Request, page: Page) -> str:
         pages: dict[str, int] = {}
-        if page < last:
-            pages |= {"last": last, "next": page + 1}
-        if page > 1:
-            pages |= {"prev": page - 1, "first": 1}
+        if page.number < page.last:
+            pages |= {"last": page.last, "next": page.number + 1}
+        if page.number > 1:
+            pages |= {"prev": page.number - 1, "first": 1}
         return ", ".join(
-            f'<{self.url}/service?{urlencode(query | {"page": number})}>; rel="{rel}"' for rel, number in pages.items()
+            f'<{self.url}{request.path}?{urlencode(request.query | {"page": number})}>; rel="{rel}"'
+            for rel, number in pages.items()
         )
 
 
@@ -127,7 +126,21 @@ def segments(path: str) -> list[str]:
 def _fields(request: Request) -> Json:
     try:
         if request.body and request.headers.get_content_type() == "application/json":
-            return dict(json.loads(request.body))
-        return dict(parse_qsl(request.body.decode(), keep_blank_values=True))
-    except (TypeError, ValueError):
+            return dict(json.loads(request.body) or {})
+        return _form(request.body.decode())
+    except (AttributeError, TypeError, ValueError):
         raise bad_request("The request body cannot be parsed") from None
+
+
+def _form(body: str) -> Json:
+    """A form's fields, of which `name[]` adds to a list and `name[key]` to an object."""
+    fields: Json = {}
+    for label, value in parse_qsl(body, keep_blank_values=True):
+        name, bracket, key = label.removesuffix("]").partition("[")
+        if key:
+            fields.setdefault(name, {})[key] = value
+        elif bracket:
+            fields.setdefault(name, []).append(value)
+        else:
+            fields[name] = value
+    return fields

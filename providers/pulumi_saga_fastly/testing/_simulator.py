@@ -8,7 +8,9 @@ from typing import Any, Self
 from urllib.parse import quote
 
 from pulumi_saga.testing._loopback import NamedFault
-from pulumi_saga_fastly.testing._account import Account, Quirks, Token
+from pulumi_saga_fastly.testing._account import Account, Token
+from pulumi_saga_fastly.testing._products import PRODUCTS
+from pulumi_saga_fastly.testing._quirks import Quirks
 from pulumi_saga_fastly.testing._replies import Json, Refusal, new_id
 from pulumi_saga_fastly.testing._server import Call, FastlyServer, segments
 
@@ -65,6 +67,18 @@ class FastlySimulator:
         """Allow `count` writes in each period of `seconds`, starting now. Refused writes count too."""
         self._server.limit_writes(count, seconds)
 
+    def withhold_product(self, product: str) -> None:
+        """End the account's right to switch a product, such as "image_optimizer", on or off."""
+        if product not in PRODUCTS:
+            raise ValueError(f"unknown product {product!r}: choose from {', '.join(PRODUCTS)}")
+        with self._server.lock:
+            self._server.account.withheld_products.add(product)
+
+    def add_tls_subscription(self, domain: str) -> None:
+        """Put a host name under a TLS subscription. Its versionless domain can then be unlinked, but not deleted."""
+        with self._server.lock:
+            self._server.account.under_tls.add(domain)
+
     def inject(self, fault: NamedFault, match: str = "", *, skip: int = 0, times: int | None = 1) -> None:
         """Spoil the calls whose "METHOD /path" matches a regular expression.
 
@@ -105,11 +119,23 @@ class FastlySimulator:
         """
         return f"{self.url}/edge/{quote(domain, safe='')}/"
 
+    def watch(self, domain: str) -> list[int]:
+        """The status that a visitor to a domain gets now, in a list that gains the status after every later write.
+
+        Only a write changes what is served, so a list of nothing but 200 means that the site was never down.
+        """
+        with self._server.lock:
+            statuses = [self._server.account.serve(domain)[0]]
+            self._server.account.watches.append((domain, statuses))
+        return statuses
+
     def snapshot(self) -> dict[str, Any]:
         """What the account holds, free of ids, times and version numbers, so that two runs can be compared.
 
         Keys are "service/NAME" and "domain/FQDN". Of a service's versions only the active one is shown, under
-        "active", because Fastly cannot delete the others.
+        "active", because Fastly cannot delete the others. It holds each kind of object under its path in the API,
+        such as "logging/https", and then by name. A dictionary has its "items" there, an ACL its "entries" and a
+        director its "backends". A service has "staged" and "products" only while there is something to show.
         """
         held: Json = {}
         with self._server.lock:
@@ -118,7 +144,7 @@ class FastlySimulator:
                 key = f"service/{service.name}"
                 while key in held:
                     key += " (duplicate)"
-                held[key] = {"comment": service.comment, "active": service.serving()}
+                held[key] = service.snapshot()
                 names[service.id] = service.name
             for domain in self._server.account.domains.values():
                 comment = domain["description"] or ""

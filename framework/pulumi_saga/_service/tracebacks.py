@@ -2,12 +2,19 @@
 
 import contextlib
 import itertools
+import subprocess
+import textwrap
 import traceback
 
 from pulumi_saga._codec.secrets import one_line, printable
 from pulumi_saga._errors import SagaError
 
 _RUNNER = ("pulumi_saga", "tenacity", "concurrent", "contextlib")
+
+# Of a program's standard error, in characters from its end.
+STDERR_SEARCHED = 100_000
+STDERR_SHOWN = 4000
+STDERR_IN_HEADLINE = 300
 
 
 def traceback_of(error: BaseException) -> str:
@@ -22,7 +29,10 @@ def traceback_of(error: BaseException) -> str:
         if part:
             del part.stack[: _own_frames(link)]
             part = part.__cause__ or part.__context__
-    return printable("".join(whole.format())).rstrip()
+    sections = [printable("".join(whole.format())).rstrip()]
+    for said in filter(None, map(_stderr_of, chain)):
+        sections.append(f"Standard error:\n{textwrap.indent(said, '  | ', lambda line: True)}")
+    return "\n".join(sections)
 
 
 def headline(error: BaseException) -> str:
@@ -32,7 +42,29 @@ def headline(error: BaseException) -> str:
     with contextlib.suppress(Exception):
         if body := one_line(getattr(error, "response").text[:100_000]):  # noqa: B009
             line += f" Reply: {body}"
+    if said := " ".join(_stderr_of(error).split()):
+        line += f" Standard error: {_end(said, STDERR_IN_HEADLINE)}"
     return line
+
+
+def end_of_stderr(stderr: str | bytes) -> str:
+    """Redacted. The end is where a program says why it failed."""
+    text = stderr.decode(errors="replace") if isinstance(stderr, bytes) else stderr
+    if len(text) > STDERR_SEARCHED:
+        # Whole lines only: a secret that is cut is not recognised.
+        text = text[-STDERR_SEARCHED:].partition("\n")[2].strip() or "[its last line is too long to show]"
+    return _end(printable(text).strip(), STDERR_SHOWN)
+
+
+def _stderr_of(error: BaseException) -> str:
+    """The messages of these errors leave it out."""
+    is_of_a_program = isinstance(error, subprocess.CalledProcessError | subprocess.TimeoutExpired)
+    stderr = getattr(error, "stderr", None) if is_of_a_program else None
+    return end_of_stderr(stderr) if isinstance(stderr, str | bytes) else ""
+
+
+def _end(text: str, length: int) -> str:
+    return text if len(text) <= length else "..." + text[3 - length :]
 
 
 def chain_of(error: BaseException | None) -> list[BaseException]:

@@ -256,6 +256,11 @@ def test_one_text_is_refused_with_the_remedy(field):
         file(**{field: "rm -r a"})
 
 
+def test_a_number_is_refused_with_the_remedy():
+    with pytest.raises(ProgramError, match=r"Make it text with str\(\)"):
+        file(on_create=["sleep", 1])
+
+
 @pytest.mark.parametrize(
     ("fields", "reason"),
     [

@@ -69,7 +69,7 @@ def test_a_result_has_a_limit(resource):
 def test_the_report_has_the_end_of_standard_error_without_secrets(resource):
     script = 'seq 500000 >&2; printf "\\033[2Jbad token %s\\n" "$TOKEN" >&2; exit 1'
     report = resource.fails(a=command(sh(script), credentials={"TOKEN": "dummy-token"}))
-    assert "500000\n\\x1b[2Jbad token [secret]" in report
+    assert "500000\n  | \\x1b[2Jbad token [secret]" in report
     assert "dummy-token" not in report
     assert len(report) < 7000
 

@@ -42,7 +42,6 @@ class LoginArgs(Args):
     version: Arg[int] = arg(default=1)
     length: Arg[int] = arg(default=32)
     rotate_after: Arg[float | None] = arg(default=None)
-    works: Arg[bool] = arg(default=True)
 
 
 # While the file `hold` exists, it stays running after its change, with a child, and tells both their ids.
@@ -69,8 +68,6 @@ class Login(Composite[LoginArgs]):
             folder=args.folder,
         )
         saga.step("deliver", deliver)
-        if not args.works:
-            saga.step("check", Command(name="check", on_create=["false"], on_delete=["true"], refused_codes=[1]))
         return {"password": password}
 
 

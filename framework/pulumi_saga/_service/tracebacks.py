@@ -11,10 +11,11 @@ from pulumi_saga._errors import SagaError
 
 _RUNNER = ("pulumi_saga", "tenacity", "concurrent", "contextlib")
 
-# Of a program's standard error, in characters from its end.
+# How much of the end of a program's standard error, in characters and in lines.
 STDERR_SEARCHED = 100_000
 STDERR_SHOWN = 4000
 STDERR_IN_HEADLINE = 300
+STDERR_LINES = 40
 
 
 def traceback_of(error: BaseException) -> str:
@@ -30,8 +31,7 @@ def traceback_of(error: BaseException) -> str:
             del part.stack[: _own_frames(link)]
             part = part.__cause__ or part.__context__
     sections = [printable("".join(whole.format())).rstrip()]
-    for said in filter(None, map(_stderr_of, chain)):
-        sections.append(f"Standard error:\n{textwrap.indent(said, '  | ', lambda line: True)}")
+    sections += [stderr_section(said) for said in map(_stderr_of, chain) if said]
     return "\n".join(sections)
 
 
@@ -53,7 +53,15 @@ def end_of_stderr(stderr: str | bytes) -> str:
     if len(text) > STDERR_SEARCHED:
         # Whole lines only: a secret that is cut is not recognised.
         text = text[-STDERR_SEARCHED:].partition("\n")[2].strip() or "[its last line is too long to show]"
-    return _end(printable(text).strip(), STDERR_SHOWN)
+    lines = printable(text).strip().splitlines()
+    if len(lines) > STDERR_LINES:
+        lines = ["...", *lines[-STDERR_LINES:]]
+    return _end("\n".join(lines), STDERR_SHOWN)
+
+
+def stderr_section(said: str) -> str:
+    """With a margin, so that none of its lines is taken for one of the report's."""
+    return "Standard error:\n" + textwrap.indent(said, "  | ", lambda line: True)
 
 
 def _stderr_of(error: BaseException) -> str:

@@ -10,7 +10,7 @@ from pulumi_saga._codec.secrets import mark_secret, own_secrets_in
 from pulumi_saga._errors import RefusedError, SagaError, TransientError, UncertainError, quoting, with_cause
 from pulumi_saga._model.context import Context
 from pulumi_saga._model.step import Found
-from pulumi_saga._service.tracebacks import end_of_stderr
+from pulumi_saga._service.tracebacks import end_of_stderr, stderr_section
 from pulumi_saga.steps._command_definition import Arguments, CommandDefinition
 from pulumi_saga.steps._process import MAX_OUTPUT, Ended, run
 
@@ -164,7 +164,7 @@ class Command(CommandDefinition):
             return
         message = f"{str(arguments[0])!r} {what}"
         if said := end_of_stderr(ended.stderr):
-            message += f" Standard error:\n{said}" if "\n" in said else f" Standard error: {said}"
+            message += f" {stderr_section(said)}" if "\n" in said else f" Standard error: {said}"
         raise quoting(f"{what} {said[-500:]}", kind(message))
 
     def _kind_of(self, code: int) -> type[SagaError]:

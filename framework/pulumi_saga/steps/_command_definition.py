@@ -77,7 +77,10 @@ class CommandDefinition(Step[str]):
     def __post_init__(self) -> None:
         # Here, since the check of the types comes before `validate`, and knows no remedy.
         for field in COMMANDS:
-            if type(getattr(self, field)) in (str, bytes):
+            arguments = getattr(self, field)
+            if type(arguments) is list and any(type(argument) in (int, float, bool) for argument in arguments):
+                raise ProgramError(f"{field} has a number or a boolean among its arguments. Make it text with str().")
+            if type(arguments) in (str, bytes):
                 raise ProgramError(
                     f'{field} is one text. Give a list of the program and its arguments, such as ["mkdir", path]. '
                     'For a shell, give ["sh", "-c", script], and pass values to the script in env.'

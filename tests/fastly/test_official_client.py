@@ -1,18 +1,32 @@
 """Fastly's own Python client can drive the simulator through a service's life."""
 
+import importlib
+import re
+
 import pytest
 from fastly import ApiClient, Configuration
+from fastly.api.acl_api import AclApi
+from fastly.api.acl_entry_api import AclEntryApi
 from fastly.api.backend_api import BackendApi
+from fastly.api.cache_settings_api import CacheSettingsApi
 from fastly.api.condition_api import ConditionApi
+from fastly.api.dictionary_api import DictionaryApi
+from fastly.api.dictionary_info_api import DictionaryInfoApi
+from fastly.api.dictionary_item_api import DictionaryItemApi
 from fastly.api.domain_api import DomainApi
 from fastly.api.header_api import HeaderApi
 from fastly.api.healthcheck_api import HealthcheckApi
 from fastly.api.logging_s3_api import LoggingS3Api
+from fastly.api.product_websockets_api import ProductWebsocketsApi
 from fastly.api.service_api import ServiceApi
 from fastly.api.settings_api import SettingsApi
 from fastly.api.snippet_api import SnippetApi
 from fastly.api.version_api import VersionApi
 from fastly.exceptions import ApiException
+from fastly.model.acl_entry import AclEntry
+from fastly.model.environment_name import EnvironmentName
+
+from pulumi_saga_fastly.testing._logging import LOGGING
 
 
 def test_a_service_from_create_to_delete(fastly):
@@ -22,7 +36,10 @@ def test_a_service_from_create_to_delete(fastly):
         services, versions = ServiceApi(client), VersionApi(client)
         service = services.create_service(name="shop").id
         DomainApi(client).create_domain(service, 1, name="shop.example.com")
-        BackendApi(client).create_backend(service, 1, name="a/b c", address="origin.example.com", use_ssl=True)
+        origin = "origin.example.com"
+        BackendApi(client).create_backend(
+            service, 1, name="a/b c", address=origin, use_ssl=True, ssl_cert_hostname=origin
+        )
         ConditionApi(client).create_condition(service, 1, name="api", statement="req.is_ssl", type="REQUEST")
         HeaderApi(client).create_header_object(service, 1, name="h", action="delete", type="cache", dst="http.Age")
         HealthcheckApi(client).create_healthcheck(service, 1, name="up", host="origin.example.com", path="/")
@@ -51,3 +68,37 @@ def test_a_service_from_create_to_delete(fastly):
         versions.deactivate_service_version(service, 2)
         services.delete_service(service)
     assert fastly.snapshot() == {}
+
+
+def test_data_products_and_staging(fastly):
+    configuration = Configuration(host=fastly.url)
+    configuration.api_token = fastly.api_key
+    with ApiClient(configuration) as client:
+        service = ServiceApi(client).create_service(name="shop").id
+        assert CacheSettingsApi(client).create_cache_settings(service, 1, name="c", ttl="6", stale_ttl="9").ttl == "6"
+        dictionary = DictionaryApi(client).create_dictionary(service, 1, name="flags").id
+        DictionaryItemApi(client).upsert_dictionary_item(service, dictionary, "a/b", item_value="on")
+        assert DictionaryInfoApi(client).get_dictionary_info(service, 1, dictionary).item_count == 1
+        acl = AclApi(client).create_acl(service, 1, name="office").id
+        # The client's schema wants a number for `negated`, where the recordings have text.
+        AclEntryApi(client).create_acl_entry(
+            service, acl, acl_entry=AclEntry(ip="192.0.2.0", subnet=24), _preload_content=False
+        )
+        ProductWebsocketsApi(client).enable_product_websockets(service)
+        VersionApi(client).activate_service_version_environment(service, 1, EnvironmentName("staging"))
+    held = fastly.snapshot()["service/shop"]
+    assert (held["active"], held["products"]) == (None, {"websockets": {}})
+    assert held["staged"]["dictionary"]["flags"]["items"] == {"a/b": "on"}
+    assert held["staged"]["acl"]["office"]["entries"][0]["subnet"] == 24
+
+
+@pytest.mark.parametrize("kind", LOGGING)
+def test_logging_has_every_field_that_the_client_can_send(kind):
+    provider = kind.removeprefix("logging/")
+    module = importlib.import_module(f"fastly.api.logging_{provider}_api")
+    (api,) = (value for name, value in vars(module).items() if re.fullmatch(r"Logging\w+Api", name))
+    (create,) = (value for name, value in vars(api(ApiClient())).items() if name.startswith("create_"))
+    assert create.settings["endpoint_path"].endswith(kind)
+    fields = {name for name, place in create.location_map.items() if place == "form"}
+    assert fields
+    assert fields - LOGGING[kind].blank().keys() == set()

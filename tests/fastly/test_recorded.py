@@ -41,13 +41,16 @@ class Replay:
             text = text.replace(recorded, simulated)
         return text
 
-    def send(self, exchange):
+    def request(self, exchange):
         body = self.translate(exchange["request_body"] or "")
         kind = "application/json" if body.startswith("{") else "application/x-www-form-urlencoded"
         path = self.translate(exchange["path"])
-        reply = self.http.request(exchange["method"], path, content=body, headers={"Content-Type": kind})
+        return self.http.request(exchange["method"], path, content=body, headers={"Content-Type": kind})
+
+    def send(self, exchange):
+        reply = self.request(exchange)
         assert reply.status_code == exchange["status"], exchange["fixture"]
-        if not path.startswith("/domain-management"):
+        if not exchange["path"].startswith("/domain-management"):
             for header in ("fastly-ratelimit-remaining", "fastly-ratelimit-reset"):
                 assert (header in reply.headers) == (header in exchange.get("response_headers", {}))
         return reply
@@ -59,6 +62,27 @@ class Replay:
             self.ids[exchange["response_body"]["id"]] = answer["id"]
         expected = json.loads(self.translate(json.dumps(exchange["response_body"])))
         assert comparable(answer) == comparable(expected), exchange["fixture"]
+
+    def differences(self, exchange):
+        """The names of the fields in which the simulator's reply differs from the recorded one."""
+        reply = self.request(exchange)
+        if reply.status_code != exchange["status"]:
+            return {"HTTP status"}
+        answers, expected = rows(reply.json() if reply.content else {}), rows(exchange["response_body"] or {})
+        if len(answers) != exchange.get("truncated_from", len(expected)):
+            return {"length"}
+        fields = set()
+        for answer, row in zip(answers, expected, strict=False):
+            if "id" in answer and "id" in row:
+                self.ids.setdefault(row["id"], answer["id"])
+            ours, theirs = comparable(answer), comparable(json.loads(self.translate(json.dumps(row))))
+            fields |= {name for name in ours | theirs if ours.get(name) != theirs.get(name)}
+        return fields
+
+
+def rows(body):
+    """A reply as a list, in an order of its own: Fastly's follows the ids, which are random."""
+    return sorted(body, key=lambda row: row.get("name") or row.get("ip") or "") if isinstance(body, list) else [body]
 
 
 def comparable(value):
@@ -125,3 +149,48 @@ def test_versions(exchanges, replay, fastly):
         assert expected.pop("msg").startswith("Warning: ")
         assert comparable(answer) == comparable(expected)
     replay.check(locked)
+
+
+LOGGING = (
+    "bigqueries blobstorages cloudfiles datadog digitaloceans elasticsearch ftps gcses grafanacloudlogs herokus "
+    "honeycombs https kinesis logentries loggly logshuttles newrelic newrelicotlp openstack papertrails pubsubs s3s "
+    "scalyrs sftps sumologics"
+)
+BLOCKS = (
+    "acl_entries_batch acls conditions dictionaries dictionary_items_batch director_backends directors erls gzips "
+    "headers health_checks image_optimizer products request_settings response_objects vcl_snippets vcls"
+)
+
+# The replies that are not the same, by file and position, with the fields that differ.
+DIFFERENT = {
+    # A backend of 2022, which lacks the fields that Fastly has added since.
+    "directors": {
+        1: {"keepalive_time", "max_lifetime", "max_use", "prefer_ipv6", "share_key"}
+        | {f"tcp_keepalive_{part}" for part in ("enable", "interval", "probes", "time")}
+    },
+    # An update of port 0 answers 0 and "" where the reads have "0" and null.
+    "logentries": {4: {"hostname", "port"}},
+}
+
+
+def test_every_file_is_replayed(exchanges):
+    others = "backends domains domains-versionless services versions"
+    assert {path.stem for path in Path(RECORDED).glob("*.json")} == set(f"{LOGGING} {BLOCKS} {others}".split())
+
+
+@pytest.mark.parametrize("name", f"{BLOCKS} {LOGGING}".split())
+def test_a_kind_of_block(exchanges, replay, name):
+    """The writes go in order. Where the reads fell among them is a guess, so each has to match after some write."""
+    recorded = exchanges(name)
+    if recorded[0]["path"] != "/service":
+        replay.service("kKJb5bOFI47uHeBVluGfX1", versions=(recorded[0]["response_body"] or {}).get("number", 2) - 1)
+    reads = {index: exchange for index, exchange in enumerate(recorded) if exchange["method"] == "GET"}
+    writes = {index: exchange for index, exchange in enumerate(recorded) if index not in reads}
+    differences = {}
+    for index, write in writes.items():
+        differences[index] = replay.differences(write)
+        for position, read in reads.items():
+            if differences.get(position) != set():
+                differences[position] = replay.differences(read)
+    assert len(differences) == len(recorded)
+    assert {index: fields for index, fields in differences.items() if fields} == DIFFERENT.get(name, {})

@@ -22,6 +22,16 @@ def first_version(fastly, name="shop"):
         ("backend", BACKEND | {"address": "origin.example.com."}),
         ("backend", BACKEND | {"override_host": ""}),
         ("backend", BACKEND | {"port": "443.0"}),
+        ("backend", BACKEND | {"healthcheck": "missing"}),
+        ("backend", BACKEND | {"request_condition": "missing"}),
+        ("backend", BACKEND | {"use_ssl": 1}),
+        ("cache_settings", {"name": "c", "action": "lookup"}),
+        ("dictionary", {"name": "has-dash"}),
+        ("director", {"name": "d", "type": 2}),
+        ("logging/https", {"name": "l"}),
+        ("logging/syslog", {"name": "l", "address": "logs.example.com", "response_condition": "missing"}),
+        ("request_settings", {"name": "r", "force_ssl": "yes"}),
+        ("vcl", {"name": "v"}),
         ("snippet", {"name": "s", "type": "receive"}),
         ("condition", {"name": "c", "statement": "req.is_ssl", "type": "request"}),
         ("healthcheck", {"name": "h", "host": "h", "path": "/", "check_interval": 5}),
@@ -47,7 +57,8 @@ def test_a_name_is_used_once_in_a_version(fastly, http):
     [
         ("snippet", {"name": "s", "type": "recv", "content": "if (req.is_ssl {"}),
         ("snippet", {"name": "s", "type": "recv", "content": "not vcl", "dynamic": 1}),
-        ("backend", BACKEND | {"healthcheck": "missing"}),
+        ("vcl", {"name": "v", "content": "sub vcl_recv {", "main": 1}),
+        ("director/d/backend/missing", {}),
     ],
 )
 def test_a_broken_version_is_accepted_and_validates_with_a_200(fastly, http, kind, fields):

@@ -73,7 +73,10 @@ class Version:
     def show_child(self, kind: str, child: Json) -> Json:
         if kind == "director":
             child = child | {"backends": self.backends_of(child["name"])}
-        return KINDS[kind].show(child | self.address | self.times)
+        shown = KINDS[kind].show(child | self.address | self.times)
+        if kind == "rate-limiters":
+            del shown["deleted_at"]
+        return shown
 
     def show_all(self, kind: str) -> list[Json]:
         return [self.show_child(kind, child) for child in self.children[kind].values()]

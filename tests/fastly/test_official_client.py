@@ -84,7 +84,8 @@ def test_data_products_and_staging(fastly):
         AclEntryApi(client).create_acl_entry(
             service, acl, acl_entry=AclEntry(ip="192.0.2.0", subnet=24), _preload_content=False
         )
-        ProductWebsocketsApi(client).enable_product_websockets(service)
+        # Nor can it read the `_links.self` of a product.
+        ProductWebsocketsApi(client).enable_product_websockets(service, _preload_content=False)
         VersionApi(client).activate_service_version_environment(service, 1, EnvironmentName("staging"))
     held = fastly.snapshot()["service/shop"]
     assert (held["active"], held["products"]) == (None, {"websockets": {}})

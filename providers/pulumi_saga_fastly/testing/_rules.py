@@ -44,7 +44,9 @@ def echo(kind: str, before: Json, sent: Json) -> Json:
     """Where the reply to a PUT differs from what a read then shows."""
     if kind == "healthcheck" and "headers" in sent:
         return {"headers": KINDS[kind].merge(before, sent)["headers"]}
-    echoed = {name: sent[name] for name in ("gzip_level", "period") if name in before and type(sent.get(name)) is int}
+    echoed: Json = {
+        name: sent[name] for name in ("gzip_level", "period") if name in before and type(sent.get(name)) is int
+    }
     if "gzip_level" in before and sent.get("compression_codec") in ("zstd", "snappy"):
         echoed["gzip_level"] = 0 if before["gzip_level"] else None
     return echoed

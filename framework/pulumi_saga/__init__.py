@@ -8,7 +8,7 @@ from pulumi_saga._errors import ProgramError, RefusedError, SagaError, Transient
 from pulumi_saga._model.args import Arg, Args, Connection, ListArg, MapArg, arg
 from pulumi_saga._model.context import Context
 from pulumi_saga._model.saga import DraftBlock, Saga
-from pulumi_saga._model.step import Draft, Found, Probe, Retry, Step
+from pulumi_saga._model.step import Draft, Found, Listing, Probe, Retry, Step
 from pulumi_saga._stored_paths import keep_stored_paths as _keep_stored_paths
 
 __all__ = [
@@ -21,6 +21,7 @@ __all__ = [
     "DraftBlock",
     "Found",
     "ListArg",
+    "Listing",
     "MapArg",
     "Probe",
     "ProgramError",

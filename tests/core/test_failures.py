@@ -58,7 +58,7 @@ class Coroutine(Step[None]):
 
     def do(self, ctx):
         async def later():
-            pass
+            world.add("later")
 
         return later()
 
@@ -263,7 +263,8 @@ def test_a_bad_result_rolls_back(script):
 
 
 def test_a_hook_that_returns_a_coroutine_is_not_skipped_silently(script):
-    assert "returned a coroutine" in failure(script.run, lambda saga: saga.step("a", Coroutine()))
+    script.run(lambda saga: saga.step("a", Coroutine()))
+    assert world.values() == {"later": ""}
 
 
 def test_steps_cannot_swallow_a_failure_and_its_own_error_rolls_back(script):

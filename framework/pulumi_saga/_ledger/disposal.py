@@ -7,7 +7,7 @@ A record leaves for one of three reasons, and the plan and the run ask here for 
 - `delete_first`: its fields changed, and its object must make way for the new one.
 
 The only other objects that the runner deletes are those that it has just made and can never use. The three kinds are
-listed in `Transitions.delete_unusable`.
+listed in `Transitions.delete_unusable`. And it undoes the object of a temporary step, in `_runner/temporaries.py`.
 """
 
 import enum
@@ -37,6 +37,8 @@ class Fate(enum.Enum):
     STILL_DECLARED = enum.auto()
     NOT_SEEN = enum.auto()
     """It is on a remote that was left, and nothing showed that it is not the very object on the new one."""
+    NO_LONGER_PRUNED = enum.auto()
+    """It is a stray, and the program no longer has the listing that found it."""
     NO_UNDO = enum.auto()
 
     @property
@@ -57,6 +59,7 @@ class Circumstances(NamedTuple):
     """The run declares a step of the same class and name, under another record."""
     still_held: Collection[str] = ()
     not_seen: Collection[str] = ()
+    no_longer_pruned: Collection[str] = ()
 
 
 def fates_of(leaving: Iterable[Record], circumstances: Circumstances) -> dict[str, Fate]:
@@ -85,6 +88,8 @@ def _own_fate(record: Record, can: Abilities, circumstances: Circumstances) -> F
         return Fate.STILL_DECLARED
     if record.id in circumstances.not_seen:
         return Fate.NOT_SEEN
+    if record.id in circumstances.no_longer_pruned:
+        return Fate.NO_LONGER_PRUNED
     if not can.undo:
         return Fate.NO_UNDO
     return Fate.DELETED

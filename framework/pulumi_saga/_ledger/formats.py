@@ -6,7 +6,7 @@ from typing import Any
 from pulumi_saga._codec.values import Json, canonical
 from pulumi_saga._errors import StateError
 from pulumi_saga._ledger.ledger import Ledger, LogEntry
-from pulumi_saga._ledger.record import Origin, Record, State
+from pulumi_saga._ledger.record import Origin, Record, Role, State
 from pulumi_saga._ledger.remote import Remote
 
 FORMAT = 2
@@ -73,6 +73,12 @@ def dump_record(record: Record, *, always_rank: bool = False) -> Json:
         data["written_at"] = record.written_at
     if record.redo:
         data["redo"] = True
+    if record.role is not Role.STEP:
+        data["role"] = record.role.value
+    if record.source:
+        data["source"] = record.source
+    if record.needs:
+        data["needs"] = record.needs
     return data
 
 
@@ -81,6 +87,10 @@ def load_record(data: Json) -> Record:
     named_alike = dict(data)
     for renamed in "mark", "other", "borrowed", "children", "origin":
         named_alike.pop(renamed, None)
+    if "role" in data:
+        named_alike["role"] = Role(data["role"])
+    if "needs" in data:
+        named_alike["needs"] = tuple(data["needs"])
     return Record(
         **named_alike,
         state=_state_of(data),

@@ -14,7 +14,7 @@ from pulumi_saga._codec.names import class_named
 from pulumi_saga._codec.unknowns import has_pending
 from pulumi_saga._codec.values import Json, canonical, leaves_of, same
 from pulumi_saga._ledger.ledger import Ledger
-from pulumi_saga._ledger.record import Origin, Record
+from pulumi_saga._ledger.record import Origin, Record, Role
 from pulumi_saga._ledger.remote import Relation, relation_of
 from pulumi_saga._ledger.steps import name_values
 from pulumi_saga._model.step import Draft, Probe
@@ -78,6 +78,8 @@ class Clues:
         """Records of one object have at least one of these in common. The best evidence comes first."""
         if issubclass(self.cls, Probe | Draft):
             return  # a probe has no object, and each fork of a draft is an object of its own
+        if self.record.role in (Role.TEMPORARY, Role.OPENING):
+            return
         yield "id", self.record.id  # as when a journal entry was handed to another resource
         if self.record.locator:
             yield "locator", self.record.locator

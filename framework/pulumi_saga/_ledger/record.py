@@ -38,6 +38,18 @@ class Origin(enum.Enum):
     """Format 1 did not say."""
 
 
+class Role(enum.Enum):
+    """What a record stands for."""
+
+    STEP = "step"
+    TEMPORARY = "temporary"
+    """The declaration of a temporary step. It has no object."""
+    OPENING = "opening"
+    """The object that was made for a temporary step, until it is undone."""
+    STRAY = "stray"
+    """An object that a listing has found, and no step declares."""
+
+
 class IllegalTransition(AssertionError):
     """A bug in the runner. It is raised before the call that the transition stands for."""
 
@@ -87,6 +99,11 @@ class Record(NamedTuple):
     """For a step with a `lag`: when its last create or update arrived, in seconds since 1970."""
     redo: bool = False
     """`state redo` has asked for the step to be sent again, whether or not its fields change."""
+    role: Role = Role.STEP
+    source: str | None = None
+    """For an opening, the id of its declaration. For a stray, that of its listing."""
+    needs: tuple[str, ...] = ()
+    """The ids of the temporary steps whose objects must exist during its calls, the outermost first."""
 
     @property
     def idempotency_key(self) -> str:

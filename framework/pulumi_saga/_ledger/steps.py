@@ -14,8 +14,8 @@ from pulumi_saga._codec.values import Json, from_json, same, to_json
 from pulumi_saga._errors import ProgramError, with_ways_out
 from pulumi_saga._ledger.labels import every_record, step_labels
 from pulumi_saga._ledger.ledger import Ledger
-from pulumi_saga._ledger.record import Fields, Origin, Record, State
-from pulumi_saga._model.abilities import Abilities, abilities_of
+from pulumi_saga._ledger.record import Fields, Origin, Record, Role, State
+from pulumi_saga._model.abilities import NO_OBJECT, Abilities, abilities_of
 from pulumi_saga._model.step import Step
 
 
@@ -35,7 +35,7 @@ def step_of(record: Record, fields: Fields | None = None) -> Step[Any]:
 
 
 def abilities_of_record(record: Record) -> Abilities:
-    return abilities_of(step_of(record))
+    return NO_OBJECT if record.role is Role.TEMPORARY else abilities_of(step_of(record))
 
 
 def result_of(record: Record) -> Any:
@@ -123,7 +123,7 @@ def upgraded(record: Record) -> Record:
     if not issubclass(cls, Step):
         raise ProgramError(f"{record.step}, the class of {record.key}, is no longer a Step. Restore it.")
     try:
-        if record.state is not State.CREATING:
+        if record.state is not State.CREATING and record.role is not Role.TEMPORARY:
             result_of(record)  # to see that it loads, and to learn its secrets
         fields = _upgraded_fields(cls, record.key, record.fields)
         other_fields = record.other_fields

@@ -6,8 +6,8 @@ from datetime import timedelta
 from typing import Any, NamedTuple
 
 from pulumi_saga._codec.names import per_class
-from pulumi_saga._model.members import has_attribute, has_method, member_fields
-from pulumi_saga._model.step import Draft, Probe, Step
+from pulumi_saga._model.members import has_attribute, has_expires, has_method, member_fields
+from pulumi_saga._model.step import Draft, Listing, Probe, Step
 
 
 class Abilities(NamedTuple):
@@ -36,6 +36,9 @@ class Abilities(NamedTuple):
     heeds_lag: bool = False
     """Its `undo` does not take "not found" for success while `ctx.just_written`."""
     can_resend: bool = True
+    expires: bool = False
+    refreshes: bool = False
+    is_listing: bool = False
 
     @property
     def change_in_place(self) -> bool:
@@ -71,6 +74,9 @@ class Abilities(NamedTuple):
         return self.idempotent
 
 
+NO_OBJECT = Abilities(is_probe=True, is_draft=False, has_name=False)
+
+
 class _Members(NamedTuple):
     locate: bool
     holds_data: bool
@@ -78,6 +84,8 @@ class _Members(NamedTuple):
     lag: bool
     replace_on: tuple[str, ...]
     fields: tuple[str, ...]
+    expires: bool
+    refreshes: bool
 
 
 _of_classes: dict[type, Abilities] = {}
@@ -89,7 +97,7 @@ def abilities_of(step: Step[Any]) -> Abilities:
         return _of_classes[cls]
     can = _ask(step)
     members = _members_of(cls)
-    fields_may_decide = cls.supports is not Step.supports or members.holds_data or members.lag
+    fields_may_decide = cls.supports is not Step.supports or members.holds_data or members.lag or members.refreshes
     if not fields_may_decide:
         _of_classes[cls] = can
     return can
@@ -119,6 +127,9 @@ def _ask(step: Step[Any]) -> Abilities:
         declares_lag=lag is not None,
         heeds_lag=step._saga_heeds_lag,
         can_resend=step._saga_can_resend(),
+        expires=members.expires and not isinstance(step, Draft),
+        refreshes=members.refreshes and getattr(step, "refreshes", None) is True,
+        is_listing=isinstance(step, Listing),
     )
 
 
@@ -139,6 +150,7 @@ def abilities_in_preview(step: Step[Any]) -> Abilities:
         has_name=bool(step.identity),
         delete_first=type(step).delete_first,
         replace_on=_members_of(type(step)).replace_on,
+        is_listing=isinstance(step, Listing),
     )
 
 
@@ -152,8 +164,15 @@ def _members_of(cls: type) -> _Members:
     fields = [field.name for field in dataclasses.fields(cls)]
     if not isinstance(replace_on, tuple) or not all(name in fields for name in replace_on):
         replace_on = ()
-    locate = has_method(cls, "locate", arguments=2)
-    return _Members(locate, has_attribute(cls, "holds_data"), has_attribute(cls, "lag"), replace_on, member_fields(cls))
+    return _Members(
+        locate=has_method(cls, "locate", arguments=2),
+        holds_data=has_attribute(cls, "holds_data"),
+        lag=has_attribute(cls, "lag"),
+        replace_on=replace_on,
+        fields=member_fields(cls),
+        expires=has_expires(cls),
+        refreshes=issubclass(cls, Probe) and has_attribute(cls, "refreshes"),
+    )
 
 
 def is_runnable(step: object) -> bool:

@@ -2,8 +2,7 @@
 
 import copy
 import dataclasses
-import inspect
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Generic, NamedTuple, TypeVar, dataclass_transform
 
 from pulumi_saga._codec.annotations import ARG, annotations_of, refuse_unreadable
@@ -101,12 +100,10 @@ class Connection(Args, Generic[C]):
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
-        if inspect.iscoroutinefunction(cls.open):
-            raise ProgramError(f"{cls.__name__}.open is async. Make it a plain function.")
         names = {field.name for field in dataclasses.fields(cls)}
         if not isinstance(cls.identity, tuple) or not names.issuperset(cls.identity):
             raise ProgramError(f'{cls.__name__}.identity must be a tuple of its field names, such as ("host",).')
 
-    def open(self) -> C:
-        """Return a client that threads can share. It is kept for the life of the process."""
+    def open(self) -> C | Awaitable[C]:
+        """Return a client that threads can share. It is kept for the life of the process. It may be `async`."""
         raise ProgramError(f"{type(self).__name__} needs an open() method that returns its client.")

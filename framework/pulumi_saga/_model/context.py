@@ -1,7 +1,8 @@
 """What a step's hooks are given."""
 
-from collections.abc import Callable
-from typing import Any, Literal, Protocol, TypeVar
+from collections.abc import Awaitable, Callable, Coroutine
+from datetime import datetime
+from typing import Any, Literal, Protocol, TypeVar, overload
 
 from pulumi_saga._codec.spelling import config_key
 from pulumi_saga._errors import ProgramError
@@ -26,6 +27,7 @@ class Operation(Protocol):
 
     @property
     def deadline(self) -> float | None: ...
+    def now(self) -> datetime: ...
     def client(self, subject: Any, connection: type, name: str | None, /) -> Any: ...
     def cache(self, subject: Any, /) -> dict[Any, Any]: ...
     def results(self, subject: Any, cls: type, /) -> list[Any]: ...
@@ -46,7 +48,11 @@ class Subject(Protocol):
 class _StepGiving(Protocol[R_co]):
     """A `Step`, which cannot be named here since its hooks take a `Context`."""
 
-    def do(self, ctx: "Context", /) -> R_co: ...
+    def do(self, ctx: "Context", /) -> R_co | Awaitable[R_co]: ...
+
+
+class _AsyncStepGiving(Protocol[R_co]):
+    def do(self, ctx: "Context", /) -> Coroutine[Any, Any, R_co]: ...
 
 
 class Config:
@@ -139,19 +145,30 @@ class Context:
         """Shared by all steps for one operation, so that many reads can use one reply."""
         return self._operation.cache(self._subject)
 
+    def now(self) -> datetime:
+        """The time in UTC, to work out an expiry from. `Harness.advance` moves it."""
+        return self._operation.now()
+
     def client(self, connection: type[Connection[T]], name: str | None = None) -> T:
         """The client of the connection in the field `name`, or else of the first one of this class in the `Args`."""
         client: T = self._operation.client(self._subject, connection, name)
         return client
 
-    def draft(self, draft: type[_StepGiving[T]]) -> T:
+    @overload
+    def draft(self, draft: type[_AsyncStepGiving[T]]) -> T: ...
+    @overload
+    def draft(self, draft: type[_StepGiving[T]]) -> T: ...
+    def draft(self, draft: type) -> Any:
         """The result of the draft that this step is a child of."""
         if self._subject.draft is None or not isinstance(self._subject.draft[0], draft):
             raise ProgramError(f"{self._subject.key} needs a {draft.__name__}: name it with draft.step or draft.each.")
-        result: T = self._subject.draft[1]
-        return result
+        return self._subject.draft[1]
 
-    def results(self, step: type[_StepGiving[T]]) -> list[T]:
+    @overload
+    def results(self, step: type[_AsyncStepGiving[T]]) -> list[T]: ...
+    @overload
+    def results(self, step: type[_StepGiving[T]]) -> list[T]: ...
+    def results(self, step: type) -> list[Any]:
         """The results of this resource's steps of a class or its subclasses, such as keys that `find` must skip."""
         return self._operation.results(self._subject, step)
 

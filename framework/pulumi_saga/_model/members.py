@@ -31,15 +31,22 @@ def let_override_member_fields(cls: type) -> None:
 
 
 def has_method(cls: type, name: str, *, arguments: int) -> bool:
-    """Whether the class has a plain method of this name, with just so many arguments after `self`."""
+    """Whether the class has a method of this name, with just so many arguments after `self`."""
     method = getattr(cls, name, None)
     if _is_ordinary_field(cls, name) or not inspect.isfunction(inspect.getattr_static(cls, name, None)):
         return False
-    if not callable(method) or inspect.iscoroutinefunction(method):
+    if not callable(method):
         return False
     parameters = signature_of(method).parameters.values()
     all_positional = all(each.kind in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD) for each in parameters)
     return all_positional and len(parameters) == 1 + arguments
+
+
+def has_expires(cls: Any) -> bool:
+    """One that is async or takes a context asks the remote, which the member never does."""
+    if not has_method(cls, "expires", arguments=1) or inspect.iscoroutinefunction(cls.expires):
+        return False
+    return "ctx" not in signature_of(cls.expires).parameters
 
 
 def has_attribute(cls: type, name: str) -> bool:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+from collections.abc import AsyncIterable, Awaitable, Iterable
 from datetime import timedelta
 from typing import Any, ClassVar, Generic, Self, TypeVar, dataclass_transform
 
@@ -50,13 +51,14 @@ class Retry:
 class Step(Generic[R]):
     """One remote change with result `R`, and the way back. Subclasses are frozen keyword-only dataclasses.
 
-    Only `identity`, `do` and `undo` are needed. Each other member adds one ability. Four of them are not defined
-    here, so that their names stay free for a class that uses them otherwise:
+    Only `identity`, `do` and `undo` are needed. Each other member adds one ability. A hook that takes a context may
+    be `async`. Five members are not defined here, so that their names stay free for a class that uses them otherwise:
 
     - `locate(self, ctx, result)` returns an ARN or a URL that is equal for one object, however it was spelled.
     - `holds_data = True` says that deleting the object loses something.
     - `replace_on`, a tuple of fields, says that only a change to one of these makes a new object.
     - `lag`, in seconds or as a `timedelta`, says how long a write may stay unseen by the remote's reads.
+    - `expires(self, result)` returns the `datetime` from which `pulumi up` renews the object, or `None`.
     """
 
     identity: ClassVar[tuple[str, ...]]
@@ -78,30 +80,30 @@ class Step(Generic[R]):
         dataclasses.dataclass(cls, frozen=True, kw_only=True)
         if cls.__module__ != __name__ and vars(cls).get("__parameters__"):
             _heed_type_arguments(cls)
-        if cls.do is not Step.do:
+        if cls.do is not Step.do and cls.__module__ != __name__:
             _refuse_mistakes(cls)
 
-    def do(self, ctx: Context) -> R:
+    def do(self, ctx: Context) -> R | Awaitable[R]:
         """Make the object, with one remote change."""
         raise NotImplementedError
 
-    def undo(self, ctx: Context, result: R, /) -> None:
+    def undo(self, ctx: Context, result: R, /) -> Awaitable[None] | None:
         """Remove it, on rollback and on delete. Already gone is success."""
         raise NotImplementedError
 
-    def update(self, ctx: Context, old: Self, result: R, /) -> R:
+    def update(self, ctx: Context, old: Self, result: R, /) -> R | Awaitable[R]:
         """Change it in place. Must be safe to repeat. Rollback calls `old.update(ctx, self, result)`."""
         raise NotImplementedError
 
-    def find(self, ctx: Context) -> Found[R] | None:
+    def find(self, ctx: Context) -> Found[R] | Awaitable[Found[R] | None] | None:
         """Look it up without a result: before `do`, and after a `do` whose reply was lost."""
         raise NotImplementedError
 
-    def read(self, ctx: Context, result: R, /) -> tuple[Self, R] | None:
+    def read(self, ctx: Context, result: R, /) -> tuple[Self, R] | Awaitable[tuple[Self, R] | None] | None:
         """Its live fields and result, or `None` when it is gone. An error must never be taken for absence."""
         raise NotImplementedError
 
-    def wait(self, ctx: Context, result: R, /) -> None:
+    def wait(self, ctx: Context, result: R, /) -> Awaitable[None] | None:
         """Return once it is usable. Raise `TransientError` to be called again."""
         raise NotImplementedError
 
@@ -139,9 +141,26 @@ class Step(Generic[R]):
 
 
 class Probe(Step[R]):
-    """Has only `do`, and changes nothing. It runs again when its fields or any earlier step changed."""
+    """Has only `do`, and changes nothing. It runs again when its fields or any earlier step changed.
+
+    With `refreshes = True`, `pulumi refresh` runs it too, and a changed answer changes the steps that use it.
+    """
 
     identity = ()
+
+
+class Listing(Probe[None]):
+    """Lists every object of a set, for `each(..., prune=...)`. Subclasses are frozen keyword-only dataclasses."""
+
+    def objects(self, ctx: Context) -> "_Objects | Awaitable[_Objects] | AsyncIterable[tuple[Step[Any], object]]":
+        """Each object on the remote, declared or not, as a step with its result. An error must be raised."""
+        raise NotImplementedError
+
+    def do(self, ctx: Context) -> None:
+        """Nothing is made for a listing."""
+
+
+_Objects = Iterable[tuple[Step[Any], object]]
 
 
 class Draft(Step[R]):
@@ -151,12 +170,13 @@ class Draft(Step[R]):
     superseded or destroyed. Without it, a spare draft is taken to be harmless, and a call with no reply is resent.
     """
 
-    def fork(self, ctx: Context, result: R, /) -> R:
+    def fork(self, ctx: Context, result: R, /) -> R | Awaitable[R]:
         """Make a new draft that holds the same children as the one with this result."""
         raise NotImplementedError
 
 
-_HOOKS = ("do", "undo", "update", "find", "read", "wait", "fork", "validate", "classify", "supports", "upgrade")
+_MAY_BE_ASYNC = ("do", "undo", "update", "find", "read", "wait", "fork")
+_HOOKS = (*_MAY_BE_ASYNC, "validate", "classify", "supports", "upgrade")
 _FLAGS = ("idempotent", "delete_first")
 
 
@@ -190,12 +210,10 @@ def _refuse_mistakes(cls: Any) -> None:
     name, fields = cls.__name__, [field.name for field in dataclasses.fields(cls)]
     for hook in _HOOKS:
         method: Any = getattr(cls, hook, None)
-        if (
-            inspect.iscoroutinefunction(method)
-            or inspect.isasyncgenfunction(method)
-            or inspect.isgeneratorfunction(method)
-        ):
-            raise ProgramError(f"{name}.{hook} must be a plain function. Run async code inside it with asyncio.run.")
+        if inspect.isasyncgenfunction(method) or inspect.isgeneratorfunction(method):
+            raise ProgramError(f"{name}.{hook} must be a plain function, which returns and does not yield.")
+        if inspect.iscoroutinefunction(method) and hook not in _MAY_BE_ASYNC:
+            raise ProgramError(f"{name}.{hook} must be a plain function. It makes no call, so it need not be async.")
     if issubclass(cls, Probe):
         if extra := [hook for hook in ("undo", "update", "find", "read", "wait") if _defines(cls, hook)]:
             raise ProgramError(f"{name} is a Probe, so its {extra[0]} would never run. Derive it from Step.")

@@ -24,6 +24,7 @@ def live_record(declared: Declared, new: Record, found: Found[Any], lookups: Loo
     live = lookups.read(adopted._replace(marked=new.marked and found.ours is True), adopting=True)
     if live is None:
         raise ProgramError(f"{problem}: {name}.find sees it, but read says that it is gone.")
-    if not same(live.fields, new.fields) and matcher.action(declared, live) not in (Action.UPDATE, Action.RECORD):
+    differs = not same(live.fields, new.fields)
+    if differs and matcher.action_for_fields(declared, live) not in (Action.UPDATE, Action.RECORD):
         raise ProgramError(f"{problem}: it differs, and {name} has no update. Make them agree.")
     return live if live.locator else lookups.located(live)

@@ -1,24 +1,41 @@
 """Calls the hooks of steps, for one operation. No change is sent before the journal knows of it."""
 
 import inspect
-from collections.abc import Callable
+import itertools
+from collections.abc import AsyncIterable, Callable, Collection
+from datetime import datetime
 from typing import Any, TypeVar
 
 from pulumi_saga._codec.names import class_named
 from pulumi_saga._errors import DeadlineError, JournalError, ProgramError, RefusedError, TransientError
 from pulumi_saga._ledger.ledger import Ledger
-from pulumi_saga._ledger.record import State
+from pulumi_saga._ledger.record import Record, Role, State
 from pulumi_saga._ledger.steps import result_of
 from pulumi_saga._model.context import Context
 from pulumi_saga._model.symptoms import is_throttled
 from pulumi_saga._runner.clock import Clock
+from pulumi_saga._runner.declarations import MAX_STEPS
 from pulumi_saga._runner.early_refusal import refused_before_any_change
-from pulumi_saga._runner.host import CHANGING_HOOKS, BoundStep, Connections, Hook, Host
+from pulumi_saga._runner.event_loop import finished
+from pulumi_saga._runner.host import CHANGING_HOOKS, BoundStep, Connections, Hook, Host, TemporaryObjects
 from pulumi_saga._runner.lag import Lags
 from pulumi_saga._runner.pace import Pace
 from pulumi_saga._runner.retry import asked_wait, call_policy, kind_of, retry, wait_policy
 
 T = TypeVar("T")
+
+
+class _OnlyLooking:
+    """For an operation that must change nothing, such as a preview or an import."""
+
+    def make(self, needs: Collection[str]) -> None:
+        raise ProgramError(
+            "The step is inside a temporary step, whose object cannot be made here, since nothing may be changed. To "
+            "take over an object that exists, declare its step with adopt=True."
+        )
+
+    def undo_all_but(self, records: Collection[Record]) -> None:
+        pass
 
 
 class Caller:
@@ -32,6 +49,7 @@ class Caller:
         self.clock = Clock(host)
         self.lags = Lags(host, ledger)
         self.connections = connections
+        self.temporaries: TemporaryObjects = _OnlyLooking()
         self.rolling_back = False
         self.made_now: set[str] = set()
         """The ids of the records whose objects this operation made."""
@@ -52,8 +70,13 @@ class Caller:
                 raise
             self.log("warn", f"{error} Rolling back without it.")
 
+    def make_temporaries(self, bound: BoundStep) -> None:
+        if bound.needs:
+            self.temporaries.make(bound.needs)
+
     def call_once(self, bound: BoundStep, hook: Hook, *args: object) -> Any:
         self.clock.check()
+        self.make_temporaries(bound)
         if hook in CHANGING_HOOKS:
             self.sync()
             self.clock.check()
@@ -61,16 +84,45 @@ class Caller:
         bound.arguments = args
         bound.turns = {}
         try:
-            result = self.host.intercept(bound, hook, lambda: getattr(bound.step, hook)(Context(self, bound), *args))
-            if inspect.iscoroutine(result):
-                result.close()
-                raise ProgramError(f"{type(bound.step).__name__}.{hook} returned a coroutine. Run it with asyncio.run.")
+            result = self.host.intercept(bound, hook, lambda: self._run(bound, hook, args))
         except BaseException as error:
             self._note_failure(bound, hook, error)
             raise
         for pace in bound.turns:
             pace.got_through()
         return result
+
+    def _run(self, bound: BoundStep, hook: Hook, args: tuple[object, ...]) -> Any:
+        result = self.run_hook(bound, getattr(bound.step, hook), *args)
+        if hook != "objects":
+            return result
+        # A generator makes its calls only now. One more than the limit shows that it is over it.
+        if isinstance(result, AsyncIterable):
+            return self.run_hook(bound, lambda ctx: _first(result, MAX_STEPS + 1))
+        if result is None:
+            raise ProgramError(f"{type(bound.step).__name__}.objects returned None. For no objects, return [].")
+        return list(itertools.islice(result, MAX_STEPS + 1))
+
+    def run_hook(self, bound: BoundStep, hook: Callable[..., Any], *args: object) -> Any:
+        """With no retry, and no word to the journal."""
+        result = hook(Context(self, bound), *args)
+        if not inspect.iscoroutine(result):
+            return result
+        try:
+            self._open_ahead(bound)
+            return finished(result)
+        finally:
+            bound.opened_ahead = {}
+            result.close()
+
+    def _open_ahead(self, bound: BoundStep) -> None:
+        """`ctx.client` cannot await, so inside an async hook it could not wait for an async `open`."""
+        for id in dict.fromkeys([*bound.remotes.values(), *self._ledger.current_remotes().values()]):
+            if id in self._ledger.remotes and self.connections.is_async(id):
+                try:
+                    bound.opened_ahead[id] = self.connections.client(id)
+                except Exception as error:  # it counts only if the hook asks for this connection
+                    bound.opened_ahead[id] = error
 
     def _note_failure(self, bound: BoundStep, hook: Hook, error: BaseException) -> None:
         kind = kind_of(error, bound.step)
@@ -98,6 +150,7 @@ class Caller:
         def ask_until_ready() -> None:
             retry(ask, bound, wait_policy(self.clock), self.clock, self.lags, self.host.status)
 
+        self.make_temporaries(bound)
         self.sync()  # here, since a thread that is left behind at the deadline must not touch the journal
         if self.clock.deadline is None:
             bound.wait_until = self.clock.now() + self.clock.wait_budget
@@ -111,6 +164,9 @@ class Caller:
     @property
     def deadline(self) -> float | None:
         return self.clock.deadline
+
+    def now(self) -> datetime:
+        return self.host.utc_now()
 
     def sleep(self, bound: BoundStep, seconds: float) -> None:
         if bound.wait_until is not None and self.clock.now() + seconds > bound.wait_until:
@@ -144,7 +200,12 @@ class Caller:
         try:
             request, remote_id = self.connections.remote_for(connection, name, bound.remotes)
             bound.used_remotes[request] = remote_id
-            return self.connections.client(remote_id)
+            if remote_id not in bound.opened_ahead:
+                return self.connections.client(remote_id)
+            client = bound.opened_ahead[remote_id]
+            if isinstance(client, Exception):
+                raise client
+            return client
         except Exception as error:
             # Connecting changes nothing, so its failure must not leave the step's outcome unknown.
             kind = kind_of(error, bound.step)
@@ -167,7 +228,8 @@ class Caller:
         elsewhere = self._remotes_hidden_from(bound)
         results = []
         for record in self._ledger.ordered():
-            if record.state is State.CREATING or not issubclass(class_named(record.step), cls):
+            has_own_result = record.state is not State.CREATING and record.role in (Role.STEP, Role.OPENING)
+            if not has_own_result or not issubclass(class_named(record.step), cls):
                 continue
             if elsewhere.isdisjoint(record.remotes.values()):
                 results.append(result_of(record))
@@ -179,3 +241,12 @@ class Caller:
         seen = self._ledger.current_remotes()
         seen |= {remotes[id].path: id for id in bound.remotes.values() if id in remotes}
         return remotes.keys() - seen.values()
+
+
+async def _first(items: AsyncIterable[T], count: int) -> list[T]:
+    first = []
+    async for item in items:
+        first.append(item)
+        if len(first) == count:
+            break
+    return first

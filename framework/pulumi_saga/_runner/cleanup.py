@@ -23,13 +23,14 @@ def clean_up(transitions: Transitions, departure: Departure) -> None:
         fate = departure.fates[record.id]
         if not fate.follows_parent:
             jobs.append((record.id, Job("delete", record, partial(transitions.dispose, record, fate))))
-    run_in_order(outcome, reordered(jobs, departure.postponed), try_all_siblings=True)
+    temporaries = transitions.caller.temporaries
+    run_in_order(outcome, reordered(jobs, departure.postponed), temporaries, try_all_siblings=True)
 
     if Fate.DELETED in departure.fates.values():
         # What was adopted or written blind may have been one of those objects, in a way that nothing showed.
         recent = [record for record in ledger.ordered() if record.id in ledger.recent]
         checks = [Job("keep", record, partial(_require_still_there, transitions, record)) for record in recent]
-        run_in_order(outcome, checks, try_all_siblings=True)
+        run_in_order(outcome, checks, temporaries, try_all_siblings=True)
 
 
 def _require_still_there(transitions: Transitions, record: Record) -> None:

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Hashable
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from pulumi_saga._codec.names import name_of
@@ -10,11 +11,11 @@ from pulumi_saga._codec.unknowns import has_pending
 from pulumi_saga._codec.values import canonical
 from pulumi_saga._errors import ProgramError
 from pulumi_saga._ledger.ledger import Ledger
-from pulumi_saga._ledger.record import Record, new_token
+from pulumi_saga._ledger.record import Record, Role, new_token
 from pulumi_saga._ledger.steps import name_values, result_shape
 from pulumi_saga._model.abilities import Abilities, abilities_in_preview, abilities_of, is_runnable
 from pulumi_saga._model.saga import Options
-from pulumi_saga._model.step import Draft, Step
+from pulumi_saga._model.step import Draft, Listing, Step
 
 MAX_STEPS = 25_000
 MAX_LEDGER = 64 * 2**20
@@ -30,6 +31,10 @@ class ResourceOptions(NamedTuple):
     """Whether Pulumi makes a replacement before it deletes the old resource."""
     protect: bool = False
     """Whether the resource has that option, or had it at the last `up`."""
+    now: datetime | None = None
+    """When the operation began. Without it, nothing has expired."""
+    is_deleted: bool = False
+    """Whether the whole resource goes."""
 
 
 class Progress:
@@ -43,6 +48,9 @@ class Progress:
         """Whether any step has changed so far, which makes probes run."""
         self.committed = False
         self.in_draft = False
+        self.temporaries: dict[str, str] = {}
+        """By key, the ids of the temporary steps whose blocks have not ended."""
+        self.warnings: dict[str, None] = {}
         self.used_threads = False
         """Whether `steps` declared a step from another thread, which makes the order a matter of chance."""
         self._thread = threading.get_ident()
@@ -57,6 +65,15 @@ class Progress:
             raise _over_the_limit(f"{MAX_STEPS:,} steps")
         if self._size > MAX_LEDGER:
             raise _over_the_limit("64 MiB of fields and results")
+
+    def warn(self, text: str) -> None:
+        self.warnings[text] = None
+
+    def needs_of(self, options: Options) -> tuple[str, ...]:
+        for key in options.inside:
+            if key not in self.temporaries:
+                raise ProgramError(f"The block of the temporary step {key} has ended. Name its steps inside the block.")
+        return tuple(self.temporaries[key] for key in options.inside)
 
     def commit(self) -> None:
         if self.in_draft:
@@ -114,6 +131,10 @@ class Declarations:
             )
         return [self._add(key, step, options, as_draft) for key, step in steps.items()]
 
+    def add_temporary(self, key: str, step: Step[Any], options: Options) -> Declared:
+        self._progress.count(steps=1)
+        return self._add(key, step, options, as_draft=False, role=Role.TEMPORARY)
+
     def has_identity(self, identity: Hashable) -> bool:
         return identity in self._keys_by_identity
 
@@ -126,11 +147,13 @@ class Declarations:
     def key_now(self, old_key: str) -> str:
         return self._new_keys.get(old_key, old_key)
 
-    def _add(self, key: str, step: Step[Any], options: Options, as_draft: bool) -> Declared:
+    def _add(self, key: str, step: Step[Any], options: Options, as_draft: bool, role: Role = Role.STEP) -> Declared:
         if not is_runnable(step):
             raise ProgramError(f"{key} must be an instance of a Step class that defines do, not {step!r}.")
         if isinstance(step, Draft) and not as_draft:
             raise ProgramError(f"{key} is a Draft. Name it with `with saga.draft(...)`.")
+        if isinstance(step, Listing) and key != f"{options.group}:prune":
+            raise ProgramError(f"{key} is a Listing. Pass it to each(..., prune=...).")
         if key in self._given_up:
             raise _still_in_use(key, self._given_up[key])
         if key in self._keys:
@@ -148,17 +171,21 @@ class Declarations:
             within=self.ids[options.within] if options.within else None,
             group=options.group,
             parallel=options.parallel,
+            role=role,
+            needs=self._progress.needs_of(options) if options.inside else (),
         )
         is_known = not has_pending(fields)
         if is_known:
             self._progress.count(size=len(repr(fields)))
             _validate(key, step)
             can = abilities_of(step)
+            if role is Role.TEMPORARY and not can.undo:
+                raise ProgramError(f"{key} cannot be temporary: {cls.__name__} has no undo.")
             self._check_abilities(key, step, can, options)
         else:
             can = abilities_in_preview(step)
         identity = identity_of(wanted, step)
-        if identity is not None:
+        if identity is not None and role is Role.STEP:  # several blocks may use one temporary object
             first_key = self._keys_by_identity.setdefault(identity, key)
             if first_key != key:
                 raise ProgramError(f"{first_key} and {key} name the same {cls.__name__}. Name it once.")

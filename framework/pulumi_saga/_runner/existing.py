@@ -96,6 +96,9 @@ class _Reader:
 
     def _record(self, declared: Declared, new: Record) -> None:
         bound = self._lookups.bind_step(new, declared.step, declared.can)
+        if declared.can.is_listing:
+            self._ledger.put(new.created(None))
+            return
         if declared.can.is_probe:
             result = encode_result(new.key, declared.step, self._caller.call(bound, "do"))
             self._ledger.put(with_used_remotes(new, bound).created(result))
@@ -141,7 +144,7 @@ class _Reader:
                 f"{_name(bound)} has a secret that can be neither read back nor updated. Have from_id leave the "
                 "object out. Then remove it and declare it, so that `pulumi up` makes it again."
             )
-        if self._matcher.action(declared, live) in (Action.REPLACE, Action.RECREATE):
+        if self._matcher.action_for_fields(declared, live) in (Action.REPLACE, Action.RECREATE):
             raise ProgramError(
                 f"{_name(bound)} differs in {', '.join(differing_fields(record, live))}, so the next `pulumi up` would "
                 "delete it and make another. Make the object and what from_id returns agree."
@@ -171,7 +174,7 @@ class _Reader:
 
     def _ask(self, bound: BoundStep, hook: Callable[[Context], Any]) -> Any:
         self._caller.clock.check()
-        return self._caller.retry(bound, lambda: hook(Context(self._caller, bound)), after_lost_reply=True)
+        return self._caller.retry(bound, lambda: self._caller.run_hook(bound, hook), after_lost_reply=True)
 
 
 class _SagaReader(_Reader):
@@ -179,6 +182,12 @@ class _SagaReader(_Reader):
         self._progress.open_draft(draft)
         (record,) = self._record_all({key: draft}, options, as_draft=True)
         return _DraftReader(self, draft, record)
+
+    def begin_temporary(self, key: str, step: Step[Any], options: Options) -> None:
+        self._ledger.put(self._matcher.claim_temporary(self._matcher.declarations.add_temporary(key, step, options)))
+
+    def end_temporary(self, key: str) -> None:
+        del self._progress.temporaries[key]
 
     def commit(self) -> None:
         self._progress.commit()

@@ -5,16 +5,19 @@ from typing import Any
 
 from pulumi_saga._codec.secrets import one_line
 from pulumi_saga._ledger.departure import Departure, departure_of
-from pulumi_saga._ledger.disposal import Circumstances, Fate
-from pulumi_saga._ledger.record import Record
+from pulumi_saga._ledger.disposal import Fate
+from pulumi_saga._ledger.record import Record, Role
 from pulumi_saga._ledger.steps import result_of
 from pulumi_saga._model.saga import Options
 from pulumi_saga._model.step import Draft, Found, Step
 from pulumi_saga._runner import guards
 from pulumi_saga._runner.cleanup import clean_up
 from pulumi_saga._runner.declarations import Declared, Progress
+from pulumi_saga._runner.expiry import time_text
 from pulumi_saga._runner.jobs import Job, Stop, run_siblings
 from pulumi_saga._runner.match import Action, Matcher
+from pulumi_saga._runner.recovery import Recovery
+from pulumi_saga._runner.temporaries import Temporaries
 from pulumi_saga._runner.transitions import Transitions
 from pulumi_saga._runner.work import Work
 
@@ -38,12 +41,16 @@ class _Run:
     def declare(self, steps: dict[str, Step[Any]], options: Options) -> list[Any]:
         self._stop_after_failure()
         with self._work.claiming:
-            jobs = self._jobs_for(self._matcher.declarations.add(steps, options))
+            siblings = self._matcher.declarations.add(steps, options)
+            jobs = self._jobs_for(siblings)
         run_siblings(self._outcome, jobs, options.parallel)
 
         ids = self._matcher.declarations.ids
         records = [self._ledger.records[ids[key]] for key in steps]
         self._progress.count(size=len(repr([record.result for record in records])))
+        for declared, record in zip(siblings, records, strict=True):
+            if declared.can.expires and (expiry := self._matcher.expired_at(declared, record)):
+                self._progress.warn(f"{record.key} is due since {time_text(expiry)}, so the next `up` renews it.")
         return [result_of(record) for record in records]
 
     def _jobs_for(self, siblings: list[Declared]) -> list[Job]:
@@ -79,6 +86,8 @@ class _Run:
         any_parent = self._has_moved_to_new_parent(declared)
         while True:
             record = self._matcher.match(declared, any_parent=any_parent)
+            if record and record.needs != declared.wanted.needs:  # even a look at it may need them
+                record = self._work.note(record._replace(needs=declared.wanted.needs))
             if record is None or record.is_usable:
                 return record
             # This makes the record usable or drops it, so the loop ends.
@@ -112,13 +121,16 @@ class _Run:
 
         def look() -> None:
             nonlocal found
-            found = self._lookups.find(self._work.bind(declared, record))
+            found = self._lookups.find(self._work.bind(declared, record._replace(needs=declared.wanted.needs)))
 
         run_siblings(self._outcome, [Job("check", record, look)])
         return found is not None and found.ours is not False
 
     def _claim(self, declared: Declared, record: Record | None, action: Action) -> Job | None:
         """Give the step its record, and return the work that it needs."""
+        if declared.can.is_listing:
+            self._work.note(self._matcher.claim_listing(declared, record))
+            return None
         if declared.can.is_probe:
             claimed = self._work.keep(declared, record) if record else self._matcher.claim_new(declared)
             if action is Action.KEEP and not self._progress.changed:
@@ -142,8 +154,9 @@ class _Run:
         """What becomes of the records that no step claimed. Raises for a deletion that must not happen."""
         self._stop_after_failure()
         unclaimed = self._matcher.unclaimed()
-        circumstances = Circumstances(still_declared=self._matcher.still_declared(unclaimed))
-        departure = departure_of(unclaimed, self._ledger, self._stack, circumstances)
+        if self._stack and any(record.role is Role.STRAY for record in unclaimed):
+            self._stack.read_state()  # one may belong to a resource that the engine has not shown
+        departure = departure_of(unclaimed, self._ledger, self._stack, self._matcher.circumstances_of(unclaimed))
         guards.refuse_losses(departure, self._ledger, self._matcher, self._progress)
         if self._stack:
             guards.refuse_if_wished_for(departure, self._ledger, self._stack)
@@ -151,8 +164,27 @@ class _Run:
 
 
 class SagaRun(_Run):
-    def __init__(self, transitions: Transitions, progress: Progress, *, resumed: bool = False) -> None:
+    def __init__(
+        self, transitions: Transitions, progress: Progress, temporaries: Temporaries, recovery: Recovery | None = None
+    ) -> None:
+        """A delete has no `recovery`, since it verifies each record as its turn comes."""
+        resumed = recovery is not None and transitions.ledger.unfinished
         super().__init__(transitions, progress, resumed=resumed, of_draft=False)
+        self._temporaries = temporaries
+        self._recovery = recovery
+
+    def begin_temporary(self, key: str, step: Step[Any], options: Options) -> None:
+        self._stop_after_failure()
+        with self._work.claiming:
+            record = self._matcher.claim_temporary(self._matcher.declarations.add_temporary(key, step, options))
+            self._work.note(record)
+        self._temporaries.block_begins(record.id)
+        if self._recovery:
+            self._recovery.inside(record.id)
+
+    def end_temporary(self, key: str) -> None:
+        self._stop_after_failure()
+        self._temporaries.block_ends(self._progress.temporaries.pop(key))
 
     def open_draft(self, key: str, draft: Draft[Any], options: Options) -> "_DraftRun":
         self._stop_after_failure()
@@ -202,7 +234,8 @@ class _DraftRun(_Run):
     """Runs the children of a draft. They stay out of the ledger until the block ends, and are never rolled back."""
 
     def __init__(self, saga: SagaRun, draft: Declared, base: Record | None) -> None:
-        children = saga._ledger.with_records(base.children if base else ())
+        stored = base.children if base else ()
+        children = saga._ledger.with_records(child._replace(needs=draft.wanted.needs) for child in stored)
         transitions = Transitions(children, saga._transitions.caller, saga._outcome, self._current_draft)
         super().__init__(transitions, saga._progress, resumed=False, of_draft=True)
         self._saga = saga

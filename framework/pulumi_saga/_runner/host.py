@@ -1,17 +1,20 @@
 """What the runner needs from the process around it."""
 
+import threading
 import time
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Collection, Hashable, Mapping
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Any, Literal, Protocol
 
+from pulumi_saga._ledger.record import Record
 from pulumi_saga._ledger.stack import Stack
 from pulumi_saga._model.abilities import Abilities
 from pulumi_saga._model.context import Level, Settings
 from pulumi_saga._model.step import Step
 from pulumi_saga._runner.pace import Pace
 
-Hook = Literal["do", "fork", "update", "undo", "find", "read", "wait"]
+Hook = Literal["do", "fork", "update", "undo", "find", "read", "wait", "objects"]
 CHANGING_HOOKS = ("do", "fork", "update", "undo")
 
 NEVER = float("-inf")
@@ -31,6 +34,11 @@ class BoundStep:
     """The draft that it is a child of, and that draft's result."""
     remotes: Mapping[str, str] = field(default_factory=dict)
     """Its record's, which its requests for clients keep to."""
+    needs: tuple[str, ...] = ()
+    """Its record's."""
+    is_temporary: bool = False
+    opened_ahead: dict[str, Any] = field(default_factory=dict)
+    """For an async hook: by remote, the client or the error that opening it gave."""
     used_remotes: dict[str, str] = field(default_factory=dict)
     """Those that its hooks have asked for."""
     wait_until: float | None = None
@@ -61,6 +69,8 @@ class Shared:
     """By the `id` of the client, which lasts as long as the process."""
     deleted_at: dict[Hashable, float] = field(default_factory=dict)
     """By identity, for the steps with a lag."""
+    turns: dict[Hashable, threading.Lock] = field(default_factory=dict)
+    """By identity, for temporary steps. The operation that uses the object holds the lock."""
 
 
 @dataclass(kw_only=True)
@@ -76,12 +86,21 @@ class Host:
     timeout: float | None = None
     now: Callable[[], float] = time.monotonic
     time_of_day: Callable[[], float] = time.time
+    utc_now: Callable[[], datetime] = lambda: datetime.now(UTC)
+    """Objects expire by this clock."""
     sleep: Callable[[float], None] = time.sleep
     shared: Shared = field(default_factory=Shared)
     stack: Stack = field(default_factory=Stack)
     """All resources of one Pulumi command share it."""
     intercept: Callable[[BoundStep, Hook, Callable[[], Any]], Any] = lambda bound, hook, call: call()
     """Surrounds every call of a hook. The test kit injects its faults here."""
+
+
+class TemporaryObjects(Protocol):
+    """Those of one operation."""
+
+    def make(self, needs: Collection[str]) -> None: ...
+    def undo_all_but(self, records: Collection[Record]) -> None: ...
 
 
 class Connections(Protocol):
@@ -91,3 +110,6 @@ class Connections(Protocol):
         """A word for this request, and the id of the remote that answers it. `own` has the record's earlier ones."""
 
     def client(self, remote_id: str) -> Any: ...
+
+    def is_async(self, remote_id: str) -> bool:
+        """Whether getting its client runs on the event loop."""

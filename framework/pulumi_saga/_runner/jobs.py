@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from pulumi_saga._errors import Abandoned
 from pulumi_saga._ledger.record import Record
+from pulumi_saga._runner.host import TemporaryObjects
 from pulumi_saga._runner.outcome import FailedJob, Outcome
 
 
@@ -54,9 +55,12 @@ def run_siblings(outcome: Outcome, jobs: Sequence[Job], parallel: int = 1, *, tr
         raise Stop
 
 
-def run_in_order(outcome: Outcome, jobs: Iterable[Job], *, try_all_siblings: bool = False) -> None:
+def run_in_order(
+    outcome: Outcome, jobs: Iterable[Job], temporaries: TemporaryObjects, *, try_all_siblings: bool = False
+) -> None:
     """Neighbours from one `each` may run side by side. A failure stops the run before the next job that is not one."""
     for siblings in _neighbouring_siblings(jobs):
+        temporaries.undo_all_but([job.record for job in siblings])
         run_siblings(outcome, siblings, siblings[-1].record.parallel, try_all=try_all_siblings)
 
 

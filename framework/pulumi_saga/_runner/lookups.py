@@ -9,10 +9,9 @@ from pulumi_saga._codec.values import same
 from pulumi_saga._errors import DeadlineError, JournalError, ProgramError, TransientError, UncertainError
 from pulumi_saga._ledger.holders import Clues
 from pulumi_saga._ledger.ledger import Ledger
-from pulumi_saga._ledger.record import Fields, Origin, Record
+from pulumi_saga._ledger.record import Fields, Origin, Record, Role
 from pulumi_saga._ledger.steps import describe, encode_fields, encode_result, result_of, step_of
-from pulumi_saga._model.abilities import Abilities, abilities_of, has_locate
-from pulumi_saga._model.context import Context
+from pulumi_saga._model.abilities import NO_OBJECT, Abilities, abilities_of, has_locate
 from pulumi_saga._model.step import Found, Step
 from pulumi_saga._runner.calls import Caller
 from pulumi_saga._runner.host import BoundStep
@@ -31,10 +30,11 @@ class Lookups:
 
     def bind(self, record: Record, fields: Fields | None = None) -> BoundStep:
         step = step_of(record, fields)
-        return self.bind_step(record, step, abilities_of(step))
+        return self.bind_step(record, step, NO_OBJECT if record.role is Role.TEMPORARY else abilities_of(step))
 
     def bind_step(self, record: Record, step: Step[Any], can: Abilities) -> BoundStep:
-        bound = BoundStep(record.key, step, can, record.idempotency_key, self._draft(), record.remotes)
+        bound = BoundStep(record.key, step, can, record.idempotency_key, self._draft(), record.remotes, record.needs)
+        bound.is_temporary = record.role is Role.OPENING
         if can.lag:
             bound.lag_ends = self._caller.lags.write_shows_by(record, can)
         return bound
@@ -149,8 +149,9 @@ class Lookups:
         if not bound.can.locate:
             return record._replace(locator=None) if record.locator else record
         step: Any = bound.step
+        self._caller.make_temporaries(bound)
         try:
-            locator = step.locate(Context(self._caller, bound), result_of(record))
+            locator = self._caller.run_hook(bound, step.locate, result_of(record))
         except Exception as error:
             self._caller.log("warn", one_line(f"{type(step).__name__}.locate failed for {record.key}: {error!r}"))
             locator = None
@@ -159,16 +160,20 @@ class Lookups:
     def learn_locators(self, ledger: Ledger) -> None:
         """For the records of format 1, and those whose class has gained `locate` since."""
         for record in ledger.ordered():
+            if record.needs:
+                continue  # not worth a temporary object. Its next read or update locates it.
             if record.locator is None and record.is_usable and has_locate(class_named(record.step)):
                 located = self.located(record)
                 if located.locator:
                     ledger.put(located)
 
     def respell(self, bound: BoundStep, old: Record) -> tuple[Step[Any], Any] | None:
-        def ask() -> tuple[Step[Any], Any] | None:
-            return bound.step._saga_respell(Context(self._caller, bound), step_of(old), result_of(old))
+        def ask() -> Any:
+            return self._caller.run_hook(bound, bound.step._saga_respell, step_of(old), result_of(old))
 
-        return self._caller.retry(bound, ask, after_lost_reply=True)
+        self._caller.make_temporaries(bound)
+        answer: tuple[Step[Any], Any] | None = self._caller.retry(bound, ask, after_lost_reply=True)
+        return answer
 
     # Whose object it is
 

@@ -3,16 +3,18 @@
 import enum
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
+from datetime import datetime
 
 from pulumi_saga._causes import WayOut
 from pulumi_saga._codec.values import same
 from pulumi_saga._errors import E, ProgramError, with_ways_out
 from pulumi_saga._ledger.disposal import Circumstances, Fate, fates_of
 from pulumi_saga._ledger.ledger import Ledger
-from pulumi_saga._ledger.record import Origin, Record
+from pulumi_saga._ledger.record import Origin, Record, Role
 from pulumi_saga._ledger.steps import abilities_of_record, differing_fields
 from pulumi_saga._model.abilities import Abilities
 from pulumi_saga._runner.declarations import MAX_STEPS, Declarations, Declared, Progress, identity_of
+from pulumi_saga._runner.expiry import expiry_of
 
 
 class Action(enum.Enum):
@@ -40,7 +42,9 @@ class Matcher:
         self.unchanged_but_for_parent: list[tuple[Record, str]] = []
         """Each with the id of the parent that it was within."""
         self._ledger = ledger
+        self._progress = progress
         self._of_draft = of_draft
+        self._temporaries: dict[str, str] = {}  # by key, the ids of the declarations
         self._claiming_keys: dict[str, str] = {}  # by the id of the record
         self._by_identity: defaultdict[Hashable, list[str]] = defaultdict(list)
         self._by_key: defaultdict[str, list[str]] = defaultdict(list)
@@ -48,7 +52,11 @@ class Matcher:
         self._is_moving = any(remote.left for remote in ledger.remotes.values())
         records = ledger.ordered()
         for record in records:
-            if not self._is_left_behind(record):
+            if self._is_left_behind(record) or record.role is Role.OPENING:
+                continue
+            if record.role is Role.TEMPORARY:
+                self._temporaries.setdefault(record.key, record.id)
+            else:
                 self._by_identity[identity_of(record)].append(record.id)
                 self._by_key[record.key].append(record.id)
         # What is claimed goes ahead of what is not, so the order is right wherever the run stops.
@@ -63,6 +71,8 @@ class Matcher:
         else:
             candidates = self._free(self._by_identity.get(declared.identity, []), declared, any_parent)
         # After an unfinished replacement there are two, and one may already have the wanted fields.
+        if len(candidates) > 1 and declared.can.expires:
+            candidates.sort(key=lambda record: self.expired_at(declared, record) is not None)
         if len(candidates) > 1 and declared.is_known and not declared.can.is_draft:
             for record in candidates:
                 if same(record.fields, wanted.fields):
@@ -86,14 +96,24 @@ class Matcher:
         return None
 
     def action(self, declared: Declared, record: Record | None) -> Action:
-        action = self._action_for_fields(declared, record)
+        action = self.action_for_fields(declared, record)
+        if record and declared.can.expires and self.expired_at(declared, record):
+            return _renewal(declared, record)
         if record and record.redo and action in (Action.KEEP, Action.RECORD):
             action = redo_action(declared.can)
             if action is Action.RECREATE:
                 _require_deletable(record, declared.wanted)
         return action
 
-    def _action_for_fields(self, declared: Declared, record: Record | None) -> Action:
+    def expired_at(self, declared: Declared, record: Record) -> datetime | None:
+        """`None` unless it is due. The step's fields as they are now decide, so a new lifetime counts at once."""
+        now = self._progress.options.now
+        if now is None or record.adoption_pending:
+            return None
+        expiry = expiry_of(declared.step, declared.can, record, self._progress.warn)
+        return expiry if expiry and expiry <= now else None
+
+    def action_for_fields(self, declared: Declared, record: Record | None) -> Action:
         can = declared.can
         if record is None:
             return Action.CREATE
@@ -133,6 +153,21 @@ class Matcher:
             )
         )
 
+    def claim_listing(self, declared: Declared, record: Record | None) -> Record:
+        """One that has changed gets a new record, so that what the old one found is no longer pruned."""
+        if record and declared.is_known and same(record.fields, declared.wanted.fields):
+            return self.claim(declared, record)._replace(redo=False)
+        return self.claim_new(declared).created(None)
+
+    def claim_temporary(self, declared: Declared) -> Record:
+        """It keeps the id that its key had, whatever its class, so the steps that leave use it as it is now."""
+        wanted, remotes = declared.wanted, self._current_remotes
+        old_keys = [key for key in (wanted.key, *declared.formerly) if key in self._temporaries]
+        id = self._temporaries.pop(old_keys[0]) if old_keys else wanted.id
+        self._claiming_keys[id] = wanted.key
+        self._progress.temporaries[wanted.key] = id
+        return wanted._replace(id=id, rank=self._next_rank(), remotes=remotes, remotes_guessed=True).created(None)
+
     def claim(self, declared: Declared, record: Record, *, instead_of: Record | None = None) -> Record:
         """The existing record, with the key, the place and the options that the step has now.
 
@@ -147,6 +182,9 @@ class Matcher:
             within=wanted.within,
             group=wanted.group,
             parallel=wanted.parallel,
+            needs=wanted.needs,
+            role=Role.STEP,
+            source=None,
         )
         has_other_parent = record.within != wanted.within
         if record.within and has_other_parent and declared.is_known and same(record.fields, wanted.fields):
@@ -169,9 +207,17 @@ class Matcher:
         return set(self._claiming_keys)
 
     def unclaimed(self) -> list[Record]:
-        return [record for record in self._ledger.ordered() if not self.is_claimed(record)]
+        records = self._ledger.ordered()
+        return [record for record in records if not self.is_claimed(record) and record.role is not Role.OPENING]
 
-    def still_declared(self, unclaimed: list[Record]) -> set[str]:
+    def circumstances_of(self, unclaimed: list[Record]) -> Circumstances:
+        # A delete has no program, so there the last one's word holds.
+        listings = self._ledger.records if self._progress.options.is_deleted else self._claiming_keys
+        strays = [record for record in unclaimed if record.role is Role.STRAY]
+        no_longer_pruned = {stray.id for stray in strays if stray.source not in listings}
+        return Circumstances(still_declared=self._still_declared(unclaimed), no_longer_pruned=no_longer_pruned)
+
+    def _still_declared(self, unclaimed: list[Record]) -> set[str]:
         """The ids of those whose object a step names, though under another record."""
         ids = set()
         for record in unclaimed:
@@ -226,6 +272,17 @@ class Matcher:
         if old_parent is None:
             return True
         return self.declarations.key_now(old_parent.key) == self._claiming_keys[wanted.within]
+
+
+def _renewal(declared: Declared, record: Record) -> Action:
+    """Where it can be, the new object is made beside the old one, which then goes on working if the run fails."""
+    can = declared.can
+    if can.is_probe or not can.can_replace:
+        return Action.UPDATE
+    if can.delete_first:
+        _require_deletable(record, declared.wanted)
+        return Action.RECREATE
+    return Action.REPLACE
 
 
 def redo_action(can: Abilities) -> Action:

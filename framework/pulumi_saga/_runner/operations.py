@@ -6,62 +6,81 @@ from functools import partial
 
 from pulumi_saga._errors import Abandoned, ProgramError
 from pulumi_saga._ledger.ledger import Ledger
-from pulumi_saga._ledger.record import Origin, Record, State
+from pulumi_saga._ledger.record import Role, State
+from pulumi_saga._ledger.steps import abilities_of_record
 from pulumi_saga._model.saga import Saga
 from pulumi_saga._runner.calls import Caller
 from pulumi_saga._runner.declarations import THREADS_WARNING, Progress, ResourceOptions
 from pulumi_saga._runner.forward import SagaRun
 from pulumi_saga._runner.jobs import Job, Stop, run_in_order
-from pulumi_saga._runner.lookups import Lookups
 from pulumi_saga._runner.outcome import FailedJob, Outcome, Reversal
 from pulumi_saga._runner.plan import claimed_by
+from pulumi_saga._runner.recovery import Recovery
+from pulumi_saga._runner.refresh import Refresh
 from pulumi_saga._runner.rollback import Rollback
+from pulumi_saga._runner.temporaries import Temporaries
 from pulumi_saga._runner.transitions import Transitions
 
-_UNCERTAIN = tuple(state for state in State if state is not State.EXISTS)
 _HALF_MADE = (State.CREATING, State.OPEN_DRAFT)
+MOST_WARNINGS = 30
 
 
 def reconcile(ledger: Ledger, caller: Caller, steps: Callable[[Saga], object], options: ResourceOptions) -> Outcome:
     """Run the steps, commit and clean up; or, after a failure, roll back to the last commit."""
     outcome = Outcome()
     transitions = Transitions(ledger, caller, outcome)
+    temporaries, recovery = Temporaries(transitions), Recovery(transitions)
     progress = Progress(options, ledger)
-    run = None
-    with _failure_kept_in(outcome):
-        _check(transitions, transitions.recover, _UNCERTAIN)
-        transitions.lookups.learn_locators(ledger)
-        run = SagaRun(transitions, progress, resumed=ledger.unfinished)
-        steps(Saga(run))
-        if progress.in_draft and not outcome.failures:
-            raise ProgramError("`steps` caught an exception that left a draft's block. Let it pass.")
-        departure = run.decide_cleanup()
-        if given_back := {record.id for record in departure.records if record.adoption_pending}:
-            Rollback(transitions).restore_only(given_back)
-            departure = run.decide_cleanup()
-        run.commit()
-        run.clean_up(departure)
-    if progress.used_threads:
-        caller.log("warn", THREADS_WARNING)
+    run: SagaRun | None = None
 
     def declared() -> set[str]:
         claimed = run.claimed_ids() if run else set()
         return claimed | claimed_by(ledger, steps, options)
 
-    if outcome.failures:
-        caller.clock.restart_for_rollback()
+    with temporaries.always_undone():
         with _failure_kept_in(outcome):
-            if outcome.committed:
-                _check(transitions, transitions.verify, _HALF_MADE)
-            else:
-                Rollback(transitions).run(declared)
+            temporaries.undo_leftovers()
+            recovery.at_start()
+            transitions.lookups.learn_locators(ledger)
+            run = SagaRun(transitions, progress, temporaries, recovery)
+            steps(Saga(run))
+            if (progress.in_draft or progress.temporaries) and not outcome.failures:
+                block = "a draft's block" if progress.in_draft else "a temporary step's block"
+                raise ProgramError(f"`steps` caught an exception that left {block}. Let it pass.")
+            if not outcome.failures:
+                recovery.the_rest()
+            _finish(run, transitions)
+        if progress.used_threads:
+            progress.warn(THREADS_WARNING)
+        for warning in list(progress.warnings)[-MOST_WARNINGS:]:
+            caller.log("warn", warning)
+
+        if outcome.failures:
+            caller.clock.restart_for_rollback()
+            temporaries.rollback_begins()
+            with _failure_kept_in(outcome):
+                if outcome.committed:
+                    _verify_half_made(transitions)
+                else:
+                    Rollback(transitions).run(declared)
     return outcome
+
+
+def _finish(run: SagaRun, transitions: Transitions) -> None:
+    departure = run.decide_cleanup()
+    if given_back := {record.id for record in departure.records if record.adoption_pending}:
+        Rollback(transitions).restore_only(given_back)
+        departure = run.decide_cleanup()
+    run.commit()
+    run.clean_up(departure)
 
 
 def delete(ledger: Ledger, caller: Caller, *, roll_back_first: bool = False) -> Outcome:
     outcome = Outcome()
     transitions = Transitions(ledger, caller, outcome)
-    with _failure_kept_in(outcome, "delete"):
+    temporaries = Temporaries(transitions)
+    with temporaries.always_undone(), _failure_kept_in(outcome, "delete"):
+        temporaries.undo_leftovers()
         if caller.host.stack.has_others(ledger):
             transitions.lookups.learn_locators(ledger)
         if roll_back_first:
@@ -70,11 +89,12 @@ def delete(ledger: Ledger, caller: Caller, *, roll_back_first: bool = False) -> 
             for done in outcome.rollback:
                 if done.how in (Reversal.STILL_HELD, Reversal.MAY_BE_HELD):
                     caller.log("warn", f"{done.key} is not deleted, since {done.detail} may hold the same object.")
-        progress = Progress(ResourceOptions(), ledger)
+        progress = Progress(ResourceOptions(is_deleted=True), ledger)
         if ledger.log:
-            SagaRun(transitions, progress).decide_cleanup()  # a protected step stops it before anything is restored
+            # A protected step stops it before anything is restored.
+            SagaRun(transitions, progress, temporaries).decide_cleanup()
             _settle_unfinished_run(transitions)
-        run = SagaRun(transitions, progress)
+        run = SagaRun(transitions, progress, temporaries)
         departure = run.decide_cleanup()
         run.commit()
         run.clean_up(departure)
@@ -95,22 +115,36 @@ def _settle_unfinished_run(transitions: Transitions) -> None:
             ledger.put(record._replace(retain=False, protect=False))
 
 
-def refresh(ledger: Ledger, caller: Caller) -> Outcome:
-    """Bring the ledger to what the remote holds. Records that are not certain are left for the next run to verify."""
+def refresh(ledger: Ledger, caller: Caller, *, is_interrupted: bool) -> Outcome:
+    """Bring the ledger to what the remote holds. Records that are not certain are left for the next run to verify.
+
+    The journal's entry of an interrupted run cannot take this ledger's temporary objects, so then none is made.
+    """
     outcome = Outcome()
-    lookups = Lookups(caller)
+    transitions = Transitions(ledger, caller, outcome)
+    temporaries = Temporaries(transitions)
+    is_settled = not (is_interrupted or ledger.unfinished)
+    reading = Refresh(ledger, caller, transitions.lookups, prunes=is_settled)
+    records = [record for record in ledger.ordered() if record.is_certain and record.role is not Role.OPENING]
+    if not is_settled and any(record.needs or abilities_of_record(record).is_listing for record in records):
+        left_out = "prune= and the steps inside a temporary step wait" if is_interrupted else "prune= waits"
+        caller.log("info", f"The last run did not finish, so {left_out} for a refresh after the next `up`.")
+    if is_interrupted:
+        records = [record for record in records if not record.needs]
 
-    def read(record: Record) -> None:
-        lookups.refresh(ledger, record)
-        live = ledger.records.get(record.id)
-        if live and live.origin is Origin.UNKNOWN:
-            ledger.put(lookups.with_mark_checked(live))
-
-    certain = [record for record in ledger.ordered() if record.is_certain]
-    with _failure_kept_in(outcome):
-        run_in_order(outcome, [Job("read", record, partial(read, record)) for record in certain])
-        lookups.learn_locators(ledger)
+    with contextlib.nullcontext() if is_interrupted else temporaries.always_undone(), _failure_kept_in(outcome):
+        if not is_interrupted:
+            temporaries.undo_leftovers()
+        run_in_order(outcome, reading.reads(records), caller.temporaries)
+        transitions.lookups.learn_locators(ledger)
+        run_in_order(outcome, reading.listings(records), caller.temporaries)
     return outcome
+
+
+def undo_temporaries(ledger: Ledger, caller: Caller) -> Outcome:
+    outcome = Outcome()
+    with Temporaries(Transitions(ledger, caller, outcome)).always_undone():
+        return outcome
 
 
 def distrust_after_crash(ledger: Ledger) -> None:
@@ -120,10 +154,11 @@ def distrust_after_crash(ledger: Ledger) -> None:
         ledger.distrust(record.id)
 
 
-def _check(transitions: Transitions, how: Callable[[str], object], states: tuple[State, ...]) -> None:
-    records = [record for record in transitions.ledger.ordered() if record.state in states]
-    jobs = [Job("check", record, partial(how, record.id)) for record in records]
-    run_in_order(transitions.outcome, jobs)
+def _verify_half_made(transitions: Transitions) -> None:
+    records = [record for record in transitions.ledger.ordered() if record.state in _HALF_MADE]
+    steps = [record for record in records if record.role is Role.STEP]
+    jobs = [Job("check", record, partial(transitions.verify, record.id)) for record in steps]
+    run_in_order(transitions.outcome, jobs, transitions.caller.temporaries)
 
 
 @contextlib.contextmanager

@@ -8,17 +8,19 @@ from typing import Any, TypeVar
 from pulumi_saga._codec.unknowns import PENDING, Inspected, has_pending
 from pulumi_saga._errors import ProgramError, ProtectedError
 from pulumi_saga._ledger.departure import Departure, departure_of
-from pulumi_saga._ledger.disposal import Circumstances, Fate
+from pulumi_saga._ledger.disposal import Fate
 from pulumi_saga._ledger.ledger import Ledger
-from pulumi_saga._ledger.record import Origin, Record
+from pulumi_saga._ledger.record import Origin, Record, Role
 from pulumi_saga._ledger.steps import abilities_of_record, differing_fields, name_values, result_of
 from pulumi_saga._model.saga import Options, Saga
 from pulumi_saga._model.step import Draft, Step
 from pulumi_saga._runner import guards
 from pulumi_saga._runner.adoption import live_record
 from pulumi_saga._runner.declarations import Declared, Progress, ResourceOptions, identity_of
+from pulumi_saga._runner.expiry import time_text
 from pulumi_saga._runner.lookups import Lookups
 from pulumi_saga._runner.match import Action, Matcher, redo_action
+from pulumi_saga._runner.plan_temporaries import with_temporaries
 from pulumi_saga._runner.planned import Note, Plan, Planned, Verb
 from pulumi_saga._runner.takeover import Takeovers
 
@@ -57,12 +59,14 @@ def make_plan(
         plan.not_reached = planner.unclaimed()
     else:
         planner.plan_cleanup()
+    plan.steps = with_temporaries(plan.steps, plan.ledger)
     plan.used_threads = progress.used_threads
+    plan.warnings = list(progress.warnings)
     return plan
 
 
 def plan_deletion(ledger: Ledger, options: ResourceOptions) -> Plan:
-    return make_plan(ledger, lambda saga: None, options)
+    return make_plan(ledger, lambda saga: None, options._replace(is_deleted=True))
 
 
 def claimed_by(ledger: Ledger, steps: Callable[[Saga], object], options: ResourceOptions) -> set[str]:
@@ -92,6 +96,7 @@ class _Planner:
         self._last_kept_rank = float("-inf")
         self._creates: dict[str, int] = {}  # by key, the line that a deletion of the old object is joined with
         self._gone: set[Hashable] = set()  # the identities of the objects that go with one that is deleted first
+        self._expired: dict[str, str] = {}  # by key, since when
         self._blind: set[str] = set()  # the ids of the new records that are certain to be written blind
 
     def unclaimed(self) -> list[Record]:
@@ -101,6 +106,9 @@ class _Planner:
         with self._lock:
             siblings = self._matcher.declarations.add(steps, options)
             matches = [self._matcher.match(declared) for declared in siblings]
+            if siblings and siblings[0].can.is_listing:
+                self._plan_listing(siblings[0], matches[0])
+                return [None]
             matched = {record.id for record in matches if record}
             results = []
             for declared, match in zip(siblings, matches, strict=True):
@@ -111,12 +119,12 @@ class _Planner:
     def _taken_over(self, declared: Declared, matched: set[str]) -> Record | None:
         record = self._takeovers.by_was(declared, matched)
         if record is None and declared.can.respell:
-            record = self._look(lambda lookups: self._takeovers.by_respelling(declared, lookups, matched))
+            record = self._look(declared, lambda lookups: self._takeovers.by_respelling(declared, lookups, matched))
         return record
 
-    def _look(self, ask: Callable[[Lookups], T]) -> T | None:
+    def _look(self, declared: Declared, ask: Callable[[Lookups], T]) -> T | None:
         """`None` also when it cannot look."""
-        if self._lookups is None:
+        if self._lookups is None or declared.wanted.needs:  # a preview makes no temporary object
             return None
         try:
             return ask(self._lookups)
@@ -128,6 +136,13 @@ class _Planner:
             return None
 
     # One step. Each returns its result, or a placeholder for it.
+
+    def _plan_listing(self, declared: Declared, old: Record | None) -> None:
+        listing = self._matcher.claim_listing(declared, old)
+        if old and old.id == listing.id:
+            self._plan_keeping(old, self._ledger.put(listing))
+        else:
+            self._plan.steps.append(Planned(Verb.RECORD, self._ledger.put(listing), old))
 
     def _plan_new(self, declared: Declared) -> Any:
         new = self._matcher.claim_new(declared)
@@ -141,7 +156,7 @@ class _Planner:
         elif declared.can.find and (
             declared.adopt or (self._had_records and self._takeovers.is_worth_a_look(declared))
         ):
-            seen = self._look(lambda lookups: self._what_is_there(declared, new, lookups))
+            seen = self._look(declared, lambda lookups: self._what_is_there(declared, new, lookups))
             if isinstance(seen, Record):
                 return self._plan_existing(declared, seen, instead_of=new)
             line = seen or line._replace(note=Note.MAY_ADOPT if declared.adopt else Note.NOT_READ)
@@ -177,6 +192,8 @@ class _Planner:
     ) -> Any:
         stored = self._ledger.records[record.id]
         action = action or self._matcher.action(declared, record)
+        if declared.can.expires and (expiry := self._matcher.expired_at(declared, record)):
+            self._expired[declared.wanted.key] = time_text(expiry)
         if action is Action.KEEP and not record.is_certain:
             action = Action.UNKNOWN  # the run verifies it first
         if action is Action.RECREATE:
@@ -192,6 +209,11 @@ class _Planner:
         wanted = claimed._replace(fields=declared.wanted.fields)
         if declared.can.is_probe and (action is not Action.KEEP or self._progress.changed):
             return self._add(Planned(Verb.PROBE, wanted))
+        if stored.role is Role.STRAY and action is Action.UPDATE:
+            return self._add(Planned(Verb.ADOPT, wanted, record), changes=True)
+        if stored.role is Role.STRAY and action in (Action.KEEP, Action.RECORD):
+            self._plan.steps.append(Planned(Verb.ADOPT, wanted, record))
+            return result_of(record)
         if action is Action.KEEP:
             self._plan_keeping(stored, claimed)
             return result_of(record)
@@ -252,6 +274,8 @@ class _Planner:
         return self._add(Planned(Verb.MAY_CHANGE, wanted, old, note))
 
     def _add(self, line: Planned, *, changes: bool = False) -> Any:
+        if line.record.key in self._expired:
+            line = line._replace(note=Note.EXPIRED, detail=self._expired[line.record.key])
         self._plan.steps.append(line)
         self._plan.has_placeholders = True
         if changes:
@@ -276,7 +300,7 @@ class _Planner:
         if not unclaimed:
             return
         self._plan.bookkeeping = True
-        circumstances = Circumstances(still_declared=self._matcher.still_declared(unclaimed))
+        circumstances = self._matcher.circumstances_of(unclaimed)
         # Other resources are left out: which of them are known by now is a matter of chance.
         departure = departure_of(unclaimed, self._ledger, None, circumstances)
         self._refuse(lambda: guards.refuse_losses(departure, self._ledger, self._matcher, self._progress))
@@ -292,6 +316,8 @@ class _Planner:
                 self._plan.steps.append(Planned(Verb.DELETE, record, note=Note.UNLESS_HELD, detail=in_doubt[record.id]))
             elif fate.loses_object:
                 self._plan_loss(record, fate)
+            elif fate is Fate.NO_LONGER_PRUNED:
+                self._plan.steps.append(Planned(Verb.FORGET, record, note=Note.NO_LONGER_PRUNED))
             elif record.id not in circumstances.still_declared:
                 hold = departure.holds.get(record.id) if fate is Fate.STILL_HELD else None
                 note, detail = (Note.HELD, hold.holder.key) if hold else (Note.NONE, "")
@@ -325,7 +351,7 @@ class _Planner:
             parent = self._ledger.records[record.within or ""]
             steps.append(Planned(Verb.DELETE, record, note=Note.WITH_PARENT, detail=parent.key))
         else:
-            steps.append(Planned(Verb.DELETE, record))
+            steps.append(Planned(Verb.DELETE, record, note=Note.PRUNED if record.role is Role.STRAY else Note.NONE))
 
 
 class _SagaPlanner(_Planner):
@@ -333,6 +359,20 @@ class _SagaPlanner(_Planner):
         self._progress.open_draft(draft)
         (declared,) = self._matcher.declarations.add({key: draft}, options, as_draft=True)
         return _DraftPlanner(self, declared, self._matcher.match(declared) or self._taken_over(declared, set()))
+
+    def begin_temporary(self, key: str, step: Step[Any], options: Options) -> None:
+        with self._lock:
+            declared = self._matcher.declarations.add_temporary(key, step, options)
+            record = self._matcher.claim_temporary(declared)
+            old = self._ledger.records.get(record.id)
+            self._ledger.put(record)
+            if old is None or old.step != record.step or differing_fields(record, old):
+                self._plan.steps.append(Planned(Verb.RECORD, record, old))
+            else:
+                self._plan_keeping(old, record._replace(fields=old.fields, remotes=old.remotes))
+
+    def end_temporary(self, key: str) -> None:
+        del self._progress.temporaries[key]
 
     def commit(self) -> None:
         self._progress.commit()

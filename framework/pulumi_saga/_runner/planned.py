@@ -25,6 +25,8 @@ class Verb(enum.Enum):
     """The record gets another key, class or spelling, with no call."""
     OPTIONS = enum.auto()
     """`retain` or `protect` changes."""
+    TEMPORARY = enum.auto()
+    """Its object is made for other steps, and undone again."""
     DELETE = enum.auto()
     FORGET = enum.auto()
 
@@ -41,6 +43,10 @@ class Note(enum.Enum):
     MOVED = enum.auto()
     HELD = enum.auto()
     UNLESS_HELD = enum.auto()
+    EXPIRED = enum.auto()
+    PRUNED = enum.auto()
+    NO_LONGER_PRUNED = enum.auto()
+    LEFT_OPEN = enum.auto()
 
 
 class Planned(NamedTuple):
@@ -50,7 +56,12 @@ class Planned(NamedTuple):
     old: Record | None = None
     note: Note = Note.NONE
     detail: str = ""
-    """For the note: the key of the parent or the holder."""
+    """For the note: the key of the parent or the holder, or the time of expiry."""
+
+    @property
+    def makes_a_call(self) -> bool:
+        has_no_call = self.verb in (Verb.RECORD, Verb.RENAME, Verb.OPTIONS, Verb.FORGET)
+        return not has_no_call and not (self.verb is Verb.DELETE and self.note is Note.WITH_PARENT)
 
     @property
     def may_delete(self) -> bool:
@@ -90,6 +101,7 @@ class Plan:
     idle_was: list[str] = field(default_factory=list)
     """The keys of new steps whose `was=` names no record."""
     cannot_look: str = ""
+    warnings: list[str] = field(default_factory=list)
 
     @property
     def changes(self) -> bool:

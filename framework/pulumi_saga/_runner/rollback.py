@@ -10,12 +10,13 @@ from pulumi_saga._ledger.disposal import Circumstances, Fate
 from pulumi_saga._ledger.holders import Hold
 from pulumi_saga._ledger.ledger import Ledger, LogEntry
 from pulumi_saga._ledger.links import reordered
-from pulumi_saga._ledger.record import Fields, Origin, Record
+from pulumi_saga._ledger.record import Fields, Origin, Record, Role
 from pulumi_saga._ledger.steps import abilities_of_record, differing_fields, result_of, step_of
 from pulumi_saga._runner.declarations import identity_of
 from pulumi_saga._runner.guards import holder_name
 from pulumi_saga._runner.jobs import Job, run_in_order
 from pulumi_saga._runner.outcome import Reversal, RolledBack
+from pulumi_saga._runner.temporaries import openings_in
 from pulumi_saga._runner.transitions import Transitions, conflict
 
 
@@ -47,7 +48,9 @@ class Rollback:
             job = Job("roll back", record, partial(self._take_back, position, entry, record.key), was_deleted)
             jobs.append((None if entry.before else entry.id, job))
         try:
-            run_in_order(self._transitions.outcome, reordered(jobs, self._departure.postponed), try_all_siblings=True)
+            in_order = reordered(jobs, self._departure.postponed)
+            temporaries = self._transitions.caller.temporaries
+            run_in_order(self._transitions.outcome, in_order, temporaries, try_all_siblings=True)
         finally:
             for position, id in self._with_parent.items():
                 if id not in self._ledger.records:
@@ -65,7 +68,7 @@ class Rollback:
             if entry.id in ids and entry.before and not entry.suspect:
                 jobs.append(Job("roll back", entry.before, partial(restore, position, entry)))
         self._transitions.caller.rolling_back = True
-        run_in_order(self._transitions.outcome, jobs)
+        run_in_order(self._transitions.outcome, jobs, self._transitions.caller.temporaries)
         self._transitions.caller.rolling_back = False
 
     def _decide(self, declared: Callable[[], Collection[str]]) -> Departure:
@@ -109,6 +112,8 @@ class Rollback:
         if record is None:
             return None
         can = abilities_of_record(record)
+        if record.role is Role.TEMPORARY and any(id in opening.needs for opening in openings_in(self._ledger)):
+            return None  # one inside it could not be undone, and the next try needs this
         if can.is_probe:
             self._ledger.drop(record)
             return None
@@ -170,7 +175,8 @@ class Rollback:
         if record is None:
             return self._make_again(key, before)
 
-        done = RolledBack(key, Reversal.STAYS_RESENT) if before.redo and not record.redo else None
+        was_renewed = can.expires and before.result != record.result and same(before.fields, record.fields)
+        done = RolledBack(key, Reversal.STAYS_RESENT) if was_renewed or (before.redo and not record.redo) else None
         may_differ = record.other_fields is not None or not can.only_records(differing_fields(before, record))
         if may_differ and not can.is_draft:
             if can.change_in_place:

@@ -58,9 +58,11 @@ class Takeovers:
         for old in self._matcher.under_its_key(declared):
             if old.id in taken or old.state is State.CREATING:
                 continue
-            bound = lookups.bind_step(old._replace(remotes={}), declared.step, declared.can)
+            bound = lookups.bind_step(
+                old._replace(remotes={}, needs=declared.wanted.needs), declared.step, declared.can
+            )
             if restated := _respelled(old, bound, lookups):
-                return restated._replace(step=declared.wanted.step)
+                return restated._replace(step=declared.wanted.step, needs=declared.wanted.needs)
         return None
 
     def by_finding(self, declared: Declared, found: Found[Any] | None, lookups: Lookups) -> Record | None:
@@ -88,7 +90,7 @@ class Takeovers:
             if found.lost:
                 return None  # the old result does not fit, and the new one lacks a secret
             restated = restated._replace(result=seen.result)
-        if self._matcher.action(declared, restated) is Action.REPLACE:
+        if self._matcher.action_for_fields(declared, restated) is Action.REPLACE:
             return None  # it needs a new object, which this one is in the way of
         return restated
 
@@ -167,7 +169,7 @@ def _respelled(old: Record, bound: BoundStep, lookups: Lookups) -> Record | None
 
 
 def _finds_mark_of(old: Record, declared: Declared, lookups: Lookups) -> bool:
-    found = lookups.find(lookups.bind_step(old, declared.step, declared.can))
+    found = lookups.find(lookups.bind_step(old._replace(needs=declared.wanted.needs), declared.step, declared.can))
     return found is not None and found.ours is True
 
 
@@ -186,7 +188,9 @@ def _restated(declared: Declared, old: Record, *, respell: bool = False) -> Reco
     other_fields = old.other_fields
     if other_fields is not None:
         other_fields = _restated_fields(declared, old, other_fields, respell=respell)
-    return old._replace(step=declared.wanted.step, fields=fields, other_fields=other_fields)
+    return old._replace(
+        step=declared.wanted.step, fields=fields, other_fields=other_fields, needs=declared.wanted.needs
+    )
 
 
 def _restated_fields(declared: Declared, old: Record, stored: Fields, *, respell: bool) -> Fields:

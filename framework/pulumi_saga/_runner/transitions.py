@@ -34,6 +34,7 @@ from pulumi_saga._ledger.steps import abilities_of_record, describe, encode_resu
 from pulumi_saga._model.step import Found
 from pulumi_saga._runner.calls import Caller
 from pulumi_saga._runner.host import BoundStep, Hook
+from pulumi_saga._runner.jobs import Stop
 from pulumi_saga._runner.lookups import CurrentDraft, Lookups, may_be_ours, with_used_remotes
 from pulumi_saga._runner.outcome import Outcome, Reversal, RolledBack
 from pulumi_saga._runner.resend import distrusted_fields
@@ -58,6 +59,7 @@ class Transitions:
 
     def create(self, record: Record, bound: BoundStep, hook: Hook = "do", *args: object) -> Record:
         """For a new record whose object `find` has not seen. Whatever is found from here on is taken to be ours."""
+        self.caller.make_temporaries(bound)  # first, so that a kill meanwhile leaves this record in no doubt
         self.ledger.put(record)
         can_resend = bound.can.find or bound.can.resend_blindly
         try:
@@ -159,6 +161,7 @@ class Transitions:
         if before.redo and bound.can.update and not self.caller.rolling_back:
             bound.redoing = True
             old = distrusted_fields(before._replace(fields=old), self.lookups)
+        self.caller.make_temporaries(bound)
         self.ledger.put(begun)
         try:
             if bound.can.update:
@@ -213,6 +216,7 @@ class Transitions:
         """Only for a record whose fate is `DELETED` or `NO_UNDO`."""
         bound = self.lookups.bind(record)
         if bound.can.undo:
+            self.caller.make_temporaries(bound)
             self._await_object(record, bound)
             self.ledger.put(record.begin_delete())
             try:
@@ -236,7 +240,8 @@ class Transitions:
             raise
         except Exception:
             could_look = False  # deleting never needed the permission to read
-        if not could_look and self.caller.rolling_back and not bound.can.heeds_lag:
+        was_just_made = self.caller.rolling_back or bound.is_temporary
+        if not could_look and was_just_made and not bound.can.heeds_lag:
             self.caller.host.status(f"{bound.key}: the remote may lag, so waiting before it is undone")
             self.caller.clock.sleep(bound.lag_ends - self.caller.clock.now())
 
@@ -339,7 +344,7 @@ class Transitions:
     def _resend_create(self, record: Record, bound: BoundStep) -> Any:
         try:
             return self.caller.call(bound, "do")
-        except (Abandoned, DeadlineError, JournalError):
+        except (Abandoned, Stop, DeadlineError, JournalError):
             raise
         except BaseException as error:
             if isinstance(kind_of(error, bound.step), TransientError | UncertainError):

@@ -6,7 +6,7 @@ from typing import Any
 from pulumi_saga._codec.secrets import one_line
 from pulumi_saga._codec.values import same
 from pulumi_saga._errors import ClashError
-from pulumi_saga._ledger.record import Record
+from pulumi_saga._ledger.record import Record, Role
 from pulumi_saga._ledger.stack import Stack
 from pulumi_saga._ledger.steps import abilities_of_record, describe, encode_result
 from pulumi_saga._model.step import Found
@@ -42,6 +42,11 @@ class Work:
         self.remember(record.id)
         claimed = self._matcher.claim(declared, record, instead_of=new)
         return self._ledger.put(claimed._replace(fields=declared.wanted.fields) if action is Action.RECORD else claimed)
+
+    def note(self, record: Record) -> Record:
+        """Store a record that needs no call."""
+        self.remember(record.id)
+        return self._ledger.put(record)
 
     def probe(self, declared: Declared, record: Record) -> None:
         bound = self.bind(declared, record)
@@ -84,6 +89,8 @@ class Work:
             if record is None:
                 return False
             action = self._matcher.action(declared, record)
+            if action is Action.REPLACE:  # it has expired, and the next run renews it
+                action = self._matcher.action_for_fields(declared, record)
             if action in (Action.KEEP, Action.RECORD):
                 self.keep(declared, record, action, new)
                 return True
@@ -103,7 +110,7 @@ class Work:
             self.adopted.append(live)
         if not same(live.fields, record.fields):
             self.remember(record.id)  # so that rollback restores the fields before it gives the object back
-            if self._matcher.action(declared, live) is Action.RECORD:
+            if self._matcher.action_for_fields(declared, live) is Action.RECORD:
                 live = self._ledger.put(live._replace(fields=record.fields))
             elif self._must_wait_for_commit(declared, live):
                 self.postponed.append((declared, live))
@@ -137,7 +144,8 @@ class Work:
 
     def _must_wait_for_commit(self, declared: Declared, record: Record) -> bool:
         has_a_commit_ahead = self._stack is not None and not self._progress.committed  # a draft's children have none
-        return record.adoption_pending and has_a_commit_ahead and declared.step._saga_overwrites_unseen()
+        is_not_ours_yet = record.adoption_pending or record.role is Role.STRAY
+        return is_not_ours_yet and has_a_commit_ahead and declared.step._saga_overwrites_unseen()
 
     def update_postponed(self, declared: Declared, id: str) -> None:
         self.wait(declared, self._transitions.update(self._ledger.records[id], declared.wanted.fields))

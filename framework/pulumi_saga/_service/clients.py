@@ -1,5 +1,6 @@
 """Opens the connections of one resource, each only if it still leads to the remote that the ledger has."""
 
+import inspect
 import threading
 from collections.abc import Mapping
 from typing import Any
@@ -15,6 +16,7 @@ from pulumi_saga._ledger.ledger import Ledger
 from pulumi_saga._ledger.remote import Remote
 from pulumi_saga._model.args import Connection
 from pulumi_saga._model.members import has_method
+from pulumi_saga._runner.event_loop import finished
 from pulumi_saga._runner.host import Host
 from pulumi_saga._service.connections import address_of, identities_differ, remote_at, resolve
 
@@ -65,6 +67,10 @@ class Clients:
         self._checked[remote_id] = self._ledger.remotes[remote_id], client
         return client
 
+    def is_async(self, remote_id: str) -> bool:
+        cls = class_named(self._ledger.remotes[remote_id].connection["class"])
+        return any(inspect.iscoroutinefunction(getattr(cls, name, None)) for name in ("open", "fingerprint"))
+
     def open(self, remote: Remote) -> Any:
         """With no check of where it leads."""
         return _open(resolve(remote.path, remote.connection, self._host.settings))
@@ -78,7 +84,7 @@ class Clients:
         if key not in self._fingerprints:
             client = _open(connection)
             try:
-                answer = connection.fingerprint(client)
+                answer = finished(connection.fingerprint(client))
             except Exception as error:
                 if is_needed:
                     raise
@@ -115,5 +121,5 @@ def _open(connection: Connection[Any]) -> Any:
     with opening:
         if not opened:
             with for_the_life_of_the_process():  # the client outlives this operation, so what it knows must too
-                opened.append(connection.open())
+                opened.append(finished(connection.open()))
     return opened[0]

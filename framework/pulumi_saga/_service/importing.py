@@ -13,7 +13,6 @@ from pulumi_saga._ledger.ledger import Ledger
 from pulumi_saga._ledger.record import new_token
 from pulumi_saga._model.abilities import abilities_of
 from pulumi_saga._model.args import Args
-from pulumi_saga._model.context import Context
 from pulumi_saga._model.definition import Definition
 from pulumi_saga._model.step import Probe
 from pulumi_saga._runner.calls import Caller
@@ -40,7 +39,7 @@ def imported(service: Service, definition: Definition, id: str, organization: st
         defaults = _default_connections(definition)
         ledger, caller = _reading(host, defaults)
         desired = _desired(definition, _arguments(definition, id, caller), organization)
-        program = Program(desired, host.settings)
+        program = Program(desired, host)
         if program.connections != defaults:  # or else the steps share its replies
             ledger, caller = _reading(host, program.connections)
 
@@ -65,7 +64,7 @@ def _refuse_unless_importable(definition: Definition, id: str) -> None:
     if not _is_hook(from_id):
         problem = "it has no from_id" if from_id is None else "its from_id has another form"
         raise ProgramError(
-            f"{name} cannot be imported: {problem}. Define a plain @classmethod from_id(cls, ctx, id) that returns its "
+            f"{name} cannot be imported: {problem}. Define a @classmethod from_id(cls, ctx, id) that returns its "
             f"{definition.arguments.hint.__name__}. Or, where it offers that, declare the resource and have it adopt."
         )
     if not id.strip():
@@ -73,7 +72,7 @@ def _refuse_unless_importable(definition: Definition, id: str) -> None:
 
 
 def _is_hook(from_id: object) -> bool:
-    if not inspect.ismethod(from_id) or inspect.iscoroutinefunction(from_id):
+    if not inspect.ismethod(from_id):
         return False
     try:
         inspect.signature(from_id).bind("ctx", "id")
@@ -101,7 +100,7 @@ def _arguments(definition: Definition, id: str, caller: Caller) -> Args:
     """`from_id` only reads, so it is called as a probe is, retries included."""
     probe: Probe[None] = Probe()
     bound = BoundStep("from_id", probe, abilities_of(probe), new_token())
-    args = caller.retry(bound, lambda: definition.from_id(Context(caller, bound), id), after_lost_reply=True)
+    args = caller.retry(bound, lambda: caller.run_hook(bound, definition.from_id, id), after_lost_reply=True)
     wanted: type[Args] = definition.arguments.hint
     if not isinstance(args, wanted):
         raise ProgramError(f"{definition.name}.from_id must return a {wanted.__name__}, not a {type(args).__name__}.")

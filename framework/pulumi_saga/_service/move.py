@@ -202,6 +202,8 @@ class Move:
 
     def _sight(self, record: Record, *, by_result: bool) -> tuple[Sight, dict[str, str]]:
         """Also gives the remotes that the step asked for."""
+        if record.needs:
+            return Sight.UNKNOWN, {}  # a look would need a temporary object, and nothing may change here
         # Another step's cached reply would hide which remotes this one uses.
         caller = self._new_caller() if record.remotes_guessed else self._shared_caller
         bound = Lookups(caller).bind(record)

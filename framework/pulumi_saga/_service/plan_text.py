@@ -4,7 +4,7 @@ import textwrap
 
 from pulumi_saga._codec.names import class_named
 from pulumi_saga._codec.secrets import one_line
-from pulumi_saga._ledger.record import Record
+from pulumi_saga._ledger.record import Record, Role
 from pulumi_saga._ledger.steps import abilities_of_record
 from pulumi_saga._runner.declarations import THREADS_WARNING
 from pulumi_saga._runner.planned import Note, Plan, Planned, Verb
@@ -27,6 +27,7 @@ _SIGNS = {
     Verb.PROBE: ">",
     Verb.RENAME: "=",
     Verb.OPTIONS: "=",
+    Verb.TEMPORARY: "!",
     Verb.DELETE: "-",
     Verb.FORGET: "-",
 }
@@ -37,6 +38,7 @@ _SAYS = {
     Verb.FORK: "new draft",
     Verb.RENAME: "no call",
     Verb.OPTIONS: "no call",
+    Verb.TEMPORARY: "temporary: made for the steps that need it, then undone",
     Verb.FORGET: "forgotten, not deleted",
 }
 
@@ -50,6 +52,10 @@ _NOTES = {
     Note.MOVED: "moves to the new remote",
     Note.HELD: "{} may hold the same object",
     Note.UNLESS_HELD: "unless {} turns out to hold the same object",
+    Note.EXPIRED: "due for renewal since {}",
+    Note.PRUNED: "not declared, so it is pruned",
+    Note.NO_LONGER_PRUNED: "the listing that found it has changed or gone",
+    Note.LEFT_OPEN: "an earlier run left this temporary object",
 }
 
 
@@ -93,13 +99,17 @@ def plan_warnings(plan: Plan) -> list[str]:
         "The was= of these names no step that exists, so they are made anew": plan.idle_was if plan.lost else [],
     }
     warnings = [f"{title}: {_few(names)}" for title, names in lists.items() if names]
+    warnings += plan.warnings[:MOST_LINES]
     return [*warnings, THREADS_WARNING] if plan.used_threads else warnings
 
 
 def drift_text(drift: list[Drift]) -> str:
     lines = []
     for old, new in drift[:MOST_LINES]:
-        if new is None:
+        if old is None:
+            assert new
+            lines.append(f"+ {_named(new)} (not declared, so the next `up` deletes it)")
+        elif new is None:
             lines.append(f"- {_named(old)} (gone)")
         else:
             changes = field_changes(old, new) or result_changes(old, new)
@@ -114,7 +124,7 @@ def _line(step: Planned) -> str:
     new, old = step.record, step.old
     what = object_text(new, with_fields=old is None or old.step != new.step)
     remarks = []
-    if old and old.key != new.key:
+    if old and old.key != new.key and old.role is not Role.STRAY:
         remarks.append(f"was {old.key}")
     if old and step.verb is Verb.REPLACE:
         old_what = object_text(old, with_fields=old.step != new.step)

@@ -11,22 +11,22 @@ from pulumi_saga._errors import ProgramError, StateError
 from pulumi_saga._ledger.ledger import Ledger
 from pulumi_saga._ledger.record import Origin, Record, new_token
 from pulumi_saga._ledger.steps import encode_fields, encode_result
-from pulumi_saga._model.context import Settings
 from pulumi_saga._model.saga import Saga
 from pulumi_saga._runner.declarations import ResourceOptions
+from pulumi_saga._runner.host import Host
 from pulumi_saga._service import secrecy
 from pulumi_saga._service.connections import connections_in, resolve
 from pulumi_saga._service.requests import Desired, Saved
 
 
 class Program:
-    def __init__(self, desired: Desired, settings: Settings, *, was_protected: bool = False) -> None:
+    def __init__(self, desired: Desired, host: Host, *, was_protected: bool = False) -> None:
         """Raises `ProgramError` for wrong arguments."""
-        self._definition = desired.definition
+        self._definition, settings = desired.definition, host.settings
         given = from_json(desired.arguments)
         self.secrets = secrecy.learn_from_program(desired, given, settings)
         # Lifting the protection takes an `up` of its own.
-        self.options = ResourceOptions(desired.create_first, protect=desired.protect or was_protected)
+        self.options = ResourceOptions(desired.create_first, desired.protect or was_protected, host.utc_now())
         self.has_unknowns = has_pending(to_json(given, "the arguments"))  # which also enforces the limit of size
         with fields_spelled(desired.spell):
             self._args = self._definition.arguments.load(given, "")

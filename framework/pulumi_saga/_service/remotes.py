@@ -115,7 +115,8 @@ def _settle(
         return Move(ledger, clients, host, id, now).decide(permission)
 
     fingerprint = None
-    if ask_fingerprint or old.rebound is not None:
+    is_reachable = any(not record.needs for record in users_of(ledger, id))  # without a temporary object
+    if (ask_fingerprint and is_reachable) or old.rebound is not None:
         with contextlib.suppress(Exception):  # it is asked again, and must answer, before any step uses it
             fingerprint = clients.fingerprint(now, is_needed=True)
     if fingerprint and old.fingerprint and fingerprint != old.fingerprint:

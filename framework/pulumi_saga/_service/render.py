@@ -11,7 +11,7 @@ from typing import NamedTuple
 from pulumi_saga._codec.secret_parts import without_secrets
 from pulumi_saga._codec.secrets import one_line
 from pulumi_saga._codec.values import canonical
-from pulumi_saga._ledger.record import Record, State
+from pulumi_saga._ledger.record import Record, Role, State
 from pulumi_saga._ledger.steps import describe, result_shape, step_of
 from pulumi_saga._runner.outcome import FailedJob, Reversal
 from pulumi_saga._service.report import Report, Standing
@@ -62,6 +62,7 @@ _STANDINGS = {
     Standing.SOME_KEPT: "Rolled back, except for what another step may hold.",
     Standing.IN_DOUBT: "Rolled back, except for what is in doubt.",
     Standing.EARLIER_CHANGES_LEFT: "This run is rolled back, but an earlier one left changes. What exists is recorded.",
+    Standing.LEFT_OPEN: "A temporary step could not be undone. It is recorded, and the next run tries again.",
     Standing.COMMITTED: "The changes were committed, so they stay. The progress is recorded.",
     Standing.ROLLBACK_UNFINISHED: "The rollback is unfinished. What exists is recorded.",
     Standing.NOT_DELETED: "The resource is not deleted yet.",
@@ -126,6 +127,8 @@ def _doubt(record: Record) -> str:
 def _existing(record: Record) -> str:
     step = step_of(record)
     label = record.key if record.is_certain else f"{record.key} ({STATES[record.state]})"
+    if record.role is Role.OPENING:
+        label += " (temporary)"
     name = describe(step) if step.identity else type(step).__name__
     if record.result is None:
         return f"{label}: {name}"

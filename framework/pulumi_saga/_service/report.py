@@ -6,7 +6,7 @@ from typing import NamedTuple
 from pulumi_saga._causes import Diagnosis, WayOut
 from pulumi_saga._codec.values import same
 from pulumi_saga._ledger.ledger import Ledger
-from pulumi_saga._ledger.record import Record
+from pulumi_saga._ledger.record import Record, Role
 from pulumi_saga._ledger.steps import abilities_of_record, differing_fields
 from pulumi_saga._runner.outcome import FailedJob, Outcome, Reversal, RolledBack
 from pulumi_saga._service.ways_out import ways_out_of
@@ -32,6 +32,7 @@ class Standing(enum.Enum):
     SOME_KEPT = enum.auto()
     IN_DOUBT = enum.auto()
     EARLIER_CHANGES_LEFT = enum.auto()
+    LEFT_OPEN = enum.auto()
     COMMITTED = enum.auto()
     ROLLBACK_UNFINISHED = enum.auto()
     NOT_DELETED = enum.auto()
@@ -58,7 +59,8 @@ class Report(NamedTuple):
 
 
 class Drift(NamedTuple):
-    old: Record
+    old: Record | None
+    """`None` for a stray that has turned up."""
     new: Record | None
     """`None` when it is gone."""
 
@@ -74,7 +76,9 @@ def failure_report(
     failed = [RolledBack(key, Reversal.FAILED) for key in failed_keys]
     with_parent = [done.key for done in outcome.rollback if done.how is Reversal.GONE_WITH_PARENT]
     existing = []
-    if effect is Effect.CHANGES_LEFT:
+    if operation == "refresh":
+        existing = [record for record in ledger.ordered() if record.role is Role.OPENING]
+    elif effect is Effect.CHANGES_LEFT:
         existing = [record for record in ledger.ordered() if not abilities_of_record(record).is_probe]
     diagnosis = diagnose_error(first.error, existing=first.action in ("update", "delete", "recreate"))
     return Report(
@@ -98,6 +102,8 @@ def _standing(operation: str, outcome: Outcome, ledger: Ledger, effect: Effect) 
         return Standing.NOT_DELETED
     if ledger.log:
         return Standing.ROLLBACK_UNFINISHED
+    if not outcome.committed and any(record.role is Role.OPENING for record in ledger.ordered()):
+        return Standing.LEFT_OPEN
     if effect is Effect.CHANGES_LEFT:
         return Standing.COMMITTED if outcome.committed else Standing.EARLIER_CHANGES_LEFT
     if outcome.doubts:
@@ -142,9 +148,11 @@ def drift_between(before: list[Record], after: list[Record]) -> list[Drift]:
     for old in before:
         new = live.get(old.id)
         if new is None:
-            drift.append(Drift(old, None))
+            if old.role is Role.STEP:
+                drift.append(Drift(old, None))
             continue
         if differing_fields(old, new) or not same(old.result, new.result):
             drift.append(Drift(old, new))
         drift += drift_between(list(old.children), list(new.children))
-    return drift
+    known = {record.id for record in before}
+    return drift + [Drift(None, new) for new in after if new.id not in known]

@@ -16,7 +16,7 @@ from pulumi_saga._journal.entry import CREATE, About, Entry, Name
 from pulumi_saga._journal.journal import Journal, resource_digest
 from pulumi_saga._ledger.formats import Contents, ledger_text, load_ledger
 from pulumi_saga._ledger.ledger import Ledger
-from pulumi_saga._ledger.record import new_token
+from pulumi_saga._ledger.record import Role, new_token
 from pulumi_saga._ledger.steps import abilities_of_record
 from pulumi_saga._model.saga import Saga
 from pulumi_saga._runner import operations
@@ -24,6 +24,7 @@ from pulumi_saga._runner.calls import Caller
 from pulumi_saga._runner.host import Host
 from pulumi_saga._runner.outcome import Outcome
 from pulumi_saga._runner.planned import Plan
+from pulumi_saga._runner.temporaries import openings_in
 from pulumi_saga._service import preview as previews
 from pulumi_saga._service import remotes, renames, secrecy
 from pulumi_saga._service.clients import Clients
@@ -53,7 +54,7 @@ class Service:
     def check(self, desired: Desired, *, preview: bool, show_replacement: bool = False) -> None:
         """Plan a create."""
         with own_secrets(), reported("plan"):
-            program = Program(desired, self.host.settings)
+            program = Program(desired, self.host)
             journal = self.journal()  # a wrong setting for it fails here, before any change
             if replaced := self.host.stack.diffed.pop(self.host.urn, None):
                 previews.show_replacement(self.host, replaced, program.options, show=preview or show_replacement)
@@ -65,7 +66,7 @@ class Service:
     def preview(self, saved: Saved | None, desired: Desired) -> dict[str, Json]:
         """Show the plan of a create or an update. Returns the outputs that the run is sure to give."""
         with own_secrets(), reported("plan", self.host.urn if saved else ""):
-            program = Program(desired, self.host.settings, was_protected=bool(saved and saved.was_protected))
+            program = Program(desired, self.host, was_protected=bool(saved and saved.was_protected))
             if saved:
                 ledger = self._ledger(saved, program)
                 interrupted = self._interrupted(ledger)
@@ -80,7 +81,7 @@ class Service:
     def diff(self, saved: Saved, desired: Desired, *, preview: bool, show: bool = True) -> Diff:
         """A preview shows its plan, unless the host has `preview` called next."""
         with own_secrets(), reported("plan", self.host.urn):
-            program = Program(desired, self.host.settings, was_protected=saved.was_protected)
+            program = Program(desired, self.host, was_protected=saved.was_protected)
             ledger = self._ledger(saved, program)
             self.host.stack.hold(self.host.urn, ledger)
             differing, unknown = remotes.readdressed(ledger, program.connections, self.host.settings)
@@ -116,7 +117,7 @@ class Service:
         """Create, or update."""
         operation = "update" if saved else "create"
         with own_secrets(), reported(operation, self.host.urn if saved else ""):
-            program = Program(desired, self.host.settings, was_protected=bool(saved and saved.was_protected))
+            program = Program(desired, self.host, was_protected=bool(saved and saved.was_protected))
             ledger = self._ledger(saved, program) if saved else Ledger()
             in_state, was_unfinished = Contents(ledger), ledger.unfinished
             outputs = secrecy.protected_again(saved, ledger) if saved else {}
@@ -205,17 +206,47 @@ class Service:
             ledger = self._ledger(saved)
             before = ledger.ordered()
             interrupted = self._interrupted(ledger)
-            outcome = operations.refresh(ledger, self._confirmed_caller(ledger, write_journal=lambda: None))
+            if interrupted and self._undo_temporaries_of(interrupted, ledger):
+                interrupted = None
+            outcome = self._refresh(ledger, is_interrupted=interrupted is not None)
             if outcome.failures:
                 held = ledger.with_records(ledger.ordered())  # an earlier run's rollback is no part of this report
                 raise OperationError(failure_report("refresh", outcome, held, urn=self.host.urn))
             if drift := drift_between(before, ledger.ordered()):
                 self.host.log("info", drift_text(drift))
-                if not _holds_an_object(ledger) and not interrupted:
+                is_any_gone = any(change.new is None for change in drift)
+                if is_any_gone and not _holds_an_object(ledger) and not interrupted:
                     return None
             outputs = secrecy.protected_again(saved, ledger)
             secrecy.record_for_state(ledger, outputs)
             return Saved(saved.id, outputs, ledger_text(ledger, ledger.revision))
+
+    def _refresh(self, ledger: Ledger, *, is_interrupted: bool) -> Outcome:
+        """Only a refresh that makes temporary objects has anything to write to the journal."""
+        if is_interrupted or all(record.role in (Role.STEP, Role.STRAY) for record in ledger.ordered()):
+            caller = self._confirmed_caller(ledger, write_journal=lambda: None)
+            return operations.refresh(ledger, caller, is_interrupted=is_interrupted)
+        with self._journaled("refresh", ledger, ledger.organization) as (entry, _):
+            outcome = operations.refresh(ledger, self._confirmed_caller(ledger, entry.sync), is_interrupted=False)
+            # Pulumi saves nothing of a failed refresh, so then the entry is the only record of what is still open.
+            close(self.host, entry, entry.sync if openings_in(ledger) else entry.remove)
+        return outcome
+
+    def _undo_temporaries_of(self, interrupted: Name, stored: Ledger) -> bool:
+        """Returns whether that was all that was left of the run."""
+        left = self.journal().entry(interrupted)
+        if left.ledger is None or left.about is None:
+            return False
+        was_refresh = left.about.operation == "refresh"
+        if not was_refresh and not openings_in(left.ledger):
+            return False
+        with self._journaled(left.about.operation, stored, stored.organization) as (entry, ledger):
+            outcome = operations.undo_temporaries(ledger, self._confirmed_caller(ledger, entry.sync))
+            is_done = was_refresh and not openings_in(ledger)
+            is_closed = close(self.host, entry, entry.remove if is_done else entry.sync)
+        if outcome.failures:
+            raise OperationError(failure_report("refresh", outcome, ledger.with_records(ledger.ordered())))
+        return is_done and is_closed
 
     def hold(self, ledger: Ledger, revision: str) -> None:
         """Tell the stack's other resources what this one holds, under the revision that state will show."""

@@ -14,7 +14,7 @@ from pulumi_saga._service.tracebacks import chain_of
 
 MOST_KEYS = 30
 
-_NEEDS_THE_OBJECT = ("delete", "roll back", "check", "read")  # no edit of the program gets past these
+_NEEDS_THE_OBJECT = ("delete", "roll back", "check", "read", "undo")  # no edit of the program gets past these
 
 
 def ways_out_of(failures: list[FailedJob], ledger: Ledger, diagnosis: Diagnosis) -> list[WayOut]:

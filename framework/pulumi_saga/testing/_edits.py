@@ -8,7 +8,7 @@ from typing import Any
 
 from pulumi_saga._ledger.stack import Stack
 from pulumi_saga._model.context import Context
-from pulumi_saga._model.step import Step
+from pulumi_saga._runner.event_loop import finished
 from pulumi_saga._runner.host import BoundStep, Hook
 from pulumi_saga._service.failure import OperationError
 from pulumi_saga.testing._faults import Injector
@@ -51,10 +51,10 @@ def replace_by_a_stranger(ours: Harness, stranger: Harness, args: Arguments, loo
     culprits: list[str] = []
 
     def undo_only_what_can_tell(bound: BoundStep, hook: Hook, call: Callable[[], Any]) -> Any:
-        if hook != "undo":
+        if hook != "undo" or bound.is_temporary:
             return call()
         step, before = bound.step, look()
-        bound.step = _UndoIfMarked(step, can_find=bound.can.find)  # type: ignore[assignment]
+        bound.step = _UndoIfMarked(bound)  # type: ignore[assignment]
         try:
             return call()
         finally:
@@ -75,11 +75,10 @@ def replace_by_a_stranger(ours: Harness, stranger: Harness, args: Arguments, loo
 class _UndoIfMarked:
     """Stands in for a step. Where the remote keeps no mark, no author could spare a stranger's object."""
 
-    def __init__(self, step: Step[Any], *, can_find: bool) -> None:
-        self._step = step
-        self._can_find = can_find
+    def __init__(self, bound: BoundStep) -> None:
+        self._step = bound.step
+        self._can_find = bound.can.find
 
-    def undo(self, ctx: Context, result: object) -> None:
-        found = self._step.find(ctx) if self._can_find else None
-        if found and found.ours is False:
-            self._step.undo(ctx, result)
+    def undo(self, ctx: Context, result: object) -> object:
+        found = finished(self._step.find(ctx)) if self._can_find else None
+        return self._step.undo(ctx, result) if found and found.ours is False else None

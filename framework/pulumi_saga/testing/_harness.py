@@ -3,6 +3,7 @@
 import contextlib
 import time
 from collections.abc import Callable, Iterator, Mapping
+from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple, NoReturn, get_args
 
 from pulumi_saga._codec.names import name_of
@@ -18,9 +19,12 @@ from pulumi_saga._errors import Abandoned, ProgramError, ProtectedError, SagaErr
 from pulumi_saga._journal.entry import CREATE
 from pulumi_saga._journal.journal import Journal
 from pulumi_saga._ledger.formats import load_ledger, revision_in
+from pulumi_saga._ledger.labels import every_record
 from pulumi_saga._ledger.ledger import Ledger
 from pulumi_saga._ledger.stack import Stack
+from pulumi_saga._ledger.steps import abilities_of_record, step_of
 from pulumi_saga._model.args import Args
+from pulumi_saga._runner.expiry import expiry_of
 from pulumi_saga._runner.host import BoundStep, Hook, Host
 from pulumi_saga._service.failure import OperationError, reported
 from pulumi_saga._service.importing import imported
@@ -79,6 +83,7 @@ class Harness:
         self._state: EngineState | None = None
         self._inputs: Properties = {}
         self._was_protected = False
+        self._ahead = timedelta()
         self._shared_stack: Stack | None = None  # for the operations of several resources in one Pulumi command
         self._store = Memory()
         self._journal = Journal(self._store)
@@ -167,6 +172,18 @@ class Harness:
                     if name.base == CREATE:
                         service.undo(name)
 
+    def now(self) -> datetime:
+        """The time by which this resource's objects expire, and which `ctx.now()` gives."""
+        return datetime.now(UTC) + self._ahead
+
+    def advance(self, time: timedelta | float) -> None:
+        """Move this harness's clock ahead. A number is in seconds."""
+        passed = time if isinstance(time, timedelta) else timedelta(seconds=time)
+        if passed < timedelta():
+            raise ProgramError("The clock only moves ahead. Give advance a time that is not negative.")
+        self._ahead += passed
+        _clock.skip(passed.total_seconds())
+
     def kill_at(self, hook: str, key: str, *, after: bool = False) -> None:
         """Kill the next operation just before it first calls this hook of the step with this key, or just `after`.
 
@@ -209,6 +226,12 @@ class Harness:
         stored = _saved(self._state).ledger if self._state else None
         return [(self._urn, load_ledger(stored))] if stored else []
 
+    def _last_expiry(self) -> datetime | None:
+        records = [record for _, ledger in self._stored_ledgers() for record in every_record(ledger).values()]
+        with as_in_a_new_process():
+            expiries = [expiry_of(step_of(record), abilities_of_record(record), record) for record in records]
+        return max(filter(None, expiries), default=None)
+
     def _saved(self, state: EngineState) -> Saved:
         return _saved(state)._replace(was_protected=self._was_protected)
 
@@ -242,6 +265,7 @@ class Harness:
             timeout=self.timeout,
             now=lambda: time.monotonic() + self.waited,
             time_of_day=_clock.now,
+            utc_now=self.now,
             sleep=sleep,
             stack=self._shared_stack or Stack(),
             intercept=self._call_unless_killed,

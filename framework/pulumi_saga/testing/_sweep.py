@@ -6,6 +6,7 @@ import random
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from datetime import timedelta
 from typing import Any, NamedTuple
 
 from pulumi_saga._codec.secrets import one_line
@@ -13,6 +14,7 @@ from pulumi_saga._dynamic.composite import Composite
 from pulumi_saga._errors import ProgramError, ProtectedError
 from pulumi_saga._runner.host import CHANGING_HOOKS
 from pulumi_saga._runner.lag import LONGEST_LAG
+from pulumi_saga._runner.pruning import NOTHING_IS_PRUNED
 from pulumi_saga._service.failure import OperationError
 from pulumi_saga.testing import _clock, _edits
 from pulumi_saga.testing._faults import BUG, KILL_AFTER, LOST_REPLY, REFUSAL, Fault, HookCall, Injector
@@ -23,6 +25,7 @@ from pulumi_saga.testing._stale import StaleReads, exposed_to_lag
 MOST_FINDINGS = 5
 CASES_PER_LINE = 25  # of progress
 _STALE = "stale reads"
+_RENEWAL = "renewal"
 
 Snapshot = Counter[str]
 
@@ -40,7 +43,8 @@ def sweep(
 ) -> int:
     """Check a composite's guarantees under faults. Raises `SweepError`, or returns the number of cases that it ran.
 
-    The resource is created with the first arguments of `series`, updated to each of the others, and deleted.
+    The resource is created with the first arguments of `series`, updated to each of the others, renewed if a step
+    expires, and deleted.
     `snapshot` lists what the remote holds, without ids or times that differ from run to run. `reset` restores the
     remote before each case; without it, the sweep ends at the first case that leaves something behind. `pairs` is how
     many pairs of faults to sample, `None` for all. `strangers` also checks that a second resource with the same
@@ -92,6 +96,14 @@ class _PatientHarness(Harness):
         if not self._store.killed:
             _clock.skip(LONGEST_LAG + 1)
 
+    def renew(self, args: Arguments) -> None:
+        """The clock is ahead for this run alone, since the remote may date the new objects by the real one."""
+        self._ahead = (self._last_expiry() or self.now()) - self.now() + timedelta(seconds=1)
+        try:
+            self.up(args)
+        finally:
+            self._ahead = timedelta()
+
 
 class _Sweep:
     def __init__(
@@ -107,7 +119,8 @@ class _Sweep:
         self.cases: list[str] = []
         self.exposed: list[str] = []
         self._stale: StaleReads | None = None
-        self._composite, self._series, self._snapshot = composite, series, snapshot
+        self._refresh_faults: list[Fault] = []
+        self._composite, self._series, self._snapshot = composite, list(series), snapshot
         self._config, self._reset, self._only = config, reset, only
         self._injector = Injector((), lambda: None)
         """The latest, which has seen the calls of the current case."""
@@ -122,7 +135,7 @@ class _Sweep:
         self.exposed = exposed_to_lag(bound for injector in injectors for bound in injector.calls.values())
         for index in range(len(self._series)):
             case = f"{self._names[index]}: against a fresh create"
-            if self._is_wanted(case):
+            if self._is_wanted(case) and self._names[index] != _RENEWAL:
                 self._fresh_create(case, index)
         case = "create: the objects belong to a stranger"
         if strangers and self._is_wanted(case):
@@ -130,6 +143,7 @@ class _Sweep:
         self._edit("edit: the resource is renamed", _edits.rename)
         self._edit("edit: someone else replaces the objects", _edits.replace_by_a_stranger)
         self._with_stale_reads(injectors)
+        self._refresh_with_faults()
 
         candidates: list[_Pair] = []
         for index, injector in enumerate(injectors):
@@ -176,6 +190,21 @@ class _Sweep:
                 if self._is_wanted(self._case_name(index, Fault(kind, call), stale=True)):
                     self._with_faults(index, Fault(kind, call), stale=True)
 
+    def _refresh_with_faults(self) -> None:
+        """Only at the calls that make a refresh more than reading: those of temporary steps, and listings."""
+        for fault in self._refresh_faults:
+            case = f"refresh: {fault}"
+            if not self._is_wanted(case):
+                continue
+            with self._case(case) as harness:
+                injector = self._prepare(harness, 1, [fault])
+                with contextlib.suppress(OperationError, KilledError):
+                    harness.refresh()
+                injector.disarm()
+                self._must_succeed(harness, 0, "The next run fails")
+                self._must_hold(self._expected[1], "The next run does not converge.")
+                self._must_destroy(harness)
+
     def _single_faults(self, index: int, faults: list[Fault]) -> list[_Pair]:
         """Run one operation with each of these. Returns the pairs of faults that are left to sample from."""
         pairs: list[_Pair] = []
@@ -203,12 +232,17 @@ class _Sweep:
                 injector = self._inject(harness)
                 injectors.append(injector)
                 self._must_succeed(harness, index, f"The {name} fails", for_identity if index else "See the error.")
-                self._inject(harness)
+                quiet = self._inject(harness)
                 if key := _key_with_two_names(injector):
                     raise Broken(f"The {name} gives {key} another identity, and finds the same object.", for_identity)
                 self._expected.append(self._look())
                 if name != "delete":
                     self._must_be_quiet(harness, index)
+                if index == 0:
+                    self._refresh_faults = [fault for fault in quiet.possible_faults() if _is_more(quiet, fault.call)]
+                if index == len(self._series) - 1 and name != _RENEWAL and harness._last_expiry():
+                    self._series.append(self._series[-1])
+                    self._names.insert(index + 1, _RENEWAL)
             classes = {injector.class_name(call) for call in injector.calls}
             fix = f"An undo removes nothing ({', '.join(sorted(classes))}), or an `identity` is incomplete."
             self._must_hold(self._expected[0], "The delete does not bring the remote back to how it was.", fix)
@@ -324,6 +358,9 @@ class _Sweep:
         except OperationError as error:
             raise Broken(f"The refresh fails. {error._rendered.summary}", fix) from None
         drift = _said(harness)
+        if any(message.startswith(NOTHING_IS_PRUNED) for message in harness.messages):
+            fix = "`objects` must give each declared object as its step names it, or with the same locator."
+            raise Broken(f"A refresh after the {self._names[index]} cannot prune. {drift}", fix)
         if harness.preview(self._series[index]):
             raise Broken(f"A refresh after the {self._names[index]} finds false drift. {drift}", fix)
 
@@ -361,7 +398,10 @@ class _Sweep:
             harness.destroy()
 
     def _operate(self, harness: Harness, index: int) -> None:
-        if index < len(self._series):
+        if self._names[index] == _RENEWAL:
+            assert isinstance(harness, _PatientHarness)
+            harness.renew(copy.deepcopy(self._series[index]))
+        elif index < len(self._series):
             harness.up(copy.deepcopy(self._series[index]))
         else:
             harness.destroy()
@@ -383,6 +423,10 @@ class _Sweep:
 
     def _is_wanted(self, case: str) -> bool:
         return self._only in (None, case)
+
+
+def _is_more(injector: Injector, call: HookCall) -> bool:
+    return injector.calls[call].is_temporary or call.hook == "objects"
 
 
 def _key_with_two_names(injector: Injector) -> str | None:

@@ -13,8 +13,9 @@ from pulumi_saga._codec.secrets import printable
 from pulumi_saga._codec.shapes import shape_of
 from pulumi_saga._ledger.labels import every_record, parents_of, remote_label, step_labels
 from pulumi_saga._ledger.ledger import Ledger
-from pulumi_saga._ledger.record import Record
-from pulumi_saga._ledger.steps import abilities_of_record, result_shape
+from pulumi_saga._ledger.record import Record, Role
+from pulumi_saga._ledger.steps import abilities_of_record, result_shape, step_of
+from pulumi_saga._runner.expiry import expiry_of
 from pulumi_saga._service.changes import object_text
 from pulumi_saga._service.connections import address_of
 from pulumi_saga._service.render import STATES
@@ -85,12 +86,13 @@ def _step(record: Record, ledger: Ledger, resource: Resource) -> Data:
     data: Data = {
         "class": record.step,
         "object": object_of(record),
-        "state": "probe" if today and abilities_of_record(today).is_probe else STATES[record.state],
+        "state": _state(record, today),
         "remotes": list(map(printable, remotes)),
         "remotes_guessed": record.remotes_guessed,
         "protected": record.protect or (resource.is_protected and holds_data),
         "retained": record.retain,
         "redo": record.redo,
+        "expires": None,
         "fields": None,  # only its class says which values are secret
         "result": None,
     }
@@ -98,7 +100,21 @@ def _step(record: Record, ledger: Ledger, resource: Resource) -> Data:
         cls = class_named(today.step)
         data["fields"] = without_secrets(today.fields, shape_of(cls))
         data["result"] = without_secrets(today.result, result_shape(cls))
+        if expiry := expiry_of(step_of(today), abilities_of_record(today), today):
+            data["expires"] = f"{expiry:%FT%TZ}"
     return data
+
+
+def _state(record: Record, today: Record | None) -> str:
+    if record.role is Role.TEMPORARY:
+        return "temporary"
+    if record.role is Role.OPENING:
+        return f"{STATES[record.state]}, to be undone"
+    if record.role is Role.STRAY:
+        return f"{STATES[record.state]}, to be pruned"
+    if today and abilities_of_record(today).is_probe:
+        return "listing" if abilities_of_record(today).is_listing else "probe"
+    return STATES[record.state]
 
 
 def _as_tree(ledger: Ledger) -> Iterator[tuple[Record, Record | None, int]]:

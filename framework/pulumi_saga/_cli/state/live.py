@@ -39,7 +39,7 @@ def read_live(ledger: Ledger, host: Host) -> dict[str, Live]:
     unreachable: set[frozenset[str]] = set()
     for record in copy.ordered():
         place = frozenset(record.remotes.values())
-        if record.id in copy.records and not record.is_certain:
+        if record.id in copy.records and (record.needs or not record.is_certain):  # no temporary object is made here
             found[record.id] = Live(NOT_READ)
         elif place in unreachable:
             found[record.id] = Live(FAILED, ("Its remote did not answer for an earlier step.",))
@@ -61,7 +61,7 @@ def remotes_used_by(record: Record, ledger: Ledger, host: Host) -> set[str] | No
     candidates = set(record.remotes.values())
     if not record.remotes_guessed:
         return candidates
-    if today := usable(record):
+    if (today := usable(record)) and not record.needs:
         caller = Caller(host, ledger, _NoClients(ledger, host), write_journal=lambda: None)
         bound = Lookups(caller).bind(today)
         try:
@@ -102,5 +102,6 @@ def _compared(record: Record, live: Record | None) -> dict[str, Live]:
         return {each.id: Live(GONE) for each in everything}
     found = {each.id: Live(SAME if abilities_of_record(each).read else NOT_READ) for each in everything}
     for old, new in drift_between([record], [live]):
+        assert old
         found[old.id] = Live(DRIFTED, tuple(field_changes(old, new) or result_changes(old, new))) if new else Live(GONE)
     return found

@@ -68,6 +68,8 @@ def _connection_row(connection: Data) -> list[str]:
 
 def _step_row(step: Data, branch: str) -> list[str]:
     flags = [flag for flag in ("protected", "retained", "redo") if step[flag]]
+    if step["expires"]:
+        flags.append(f"expires {step['expires']}")
     remotes = (" or " if step["remotes_guessed"] else ", ").join(step["remotes"])
     row = [branch + step["key"], step["object"], ", ".join([step["state"], *flags]), remotes]
     return [*row, step["live"]["status"]] if "live" in step else row

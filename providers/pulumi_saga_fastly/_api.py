@@ -44,6 +44,8 @@ class Api:
             self._quota.require_spare()
         if path[0] == "domain-management":
             return self._send(method, path, json=fields or None)
+        if path[0] == "enabled-products" or method == "PATCH":
+            return self._send(method, path, json=None if method == "DELETE" else fields)
         return self._send(method, path, data={name: _form_value(value) for name, value in fields.items()})
 
     def _send(self, method: str, segments: tuple[object, ...], **parts: Any) -> Any:
@@ -76,7 +78,10 @@ def require_http_url(name: str, url: str) -> None:
         raise ProgramError(f"{name} must start with https:// or http://, followed by a host.")
 
 
-def _form_value(value: object) -> str:
+def _form_value(value: object) -> str | list[str]:
+    """A tuple repeats its field, and a list is one field that holds JSON."""
+    if isinstance(value, tuple):
+        return [str(item) for item in value]
     if value is None:
         return ""
     if isinstance(value, bool):

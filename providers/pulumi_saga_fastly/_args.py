@@ -1,9 +1,8 @@
 """The arguments of `ServiceVcl`."""
 
 from pulumi_saga import Arg, Args, ListArg, MapArg, arg
-from pulumi_saga_fastly import _blocks
+from pulumi_saga_fastly import _blocks, _log_args, _product_args, _rule_args
 from pulumi_saga_fastly._api import Fastly
-from pulumi_saga_fastly._unsupported import RefusesUnsupported
 
 
 class ServiceVclDomainArgs(Args):
@@ -32,8 +31,10 @@ class ServiceVclDynamicsnippetArgs(Args):
     name: Arg[str]
     type: Arg[str]
     content: Arg[str | None] = arg(default=None)
-    """Leave it out when something else writes the text."""
+    """Leave it out, or empty, when something else writes the text."""
     priority: Arg[int] = arg(default=100)
+    snippet_id: Arg[str] = arg(default="")
+    """Set in the output, and ignored as an argument."""
 
 
 class ServiceVclConditionArgs(Args, _blocks.ConditionFields):
@@ -67,7 +68,9 @@ class ServiceVclSmokeTestArgs(Args):
     interval: Arg[float] = arg(default=5.0)
 
 
-class ServiceVclArgs(Args, RefusesUnsupported):
+class ServiceVclArgs(Args):
+    """The arguments of `pulumi_fastly.ServiceVcl`, and a few more."""
+
     name: Arg[str | None] = arg(default=None)
     """By default the resource's name and a random suffix."""
     comment: Arg[str] = arg(default="Managed by Terraform")
@@ -79,10 +82,96 @@ class ServiceVclArgs(Args, RefusesUnsupported):
     dynamicsnippets: ListArg[ServiceVclDynamicsnippetArgs] = arg(default=[])
     headers: ListArg[ServiceVclHeaderArgs] = arg(default=[])
     healthchecks: ListArg[ServiceVclHealthcheckArgs] = arg(default=[])
-    logging_s3s: ListArg[ServiceVclLoggingS3Args] = arg(default=[])
     snippets: ListArg[ServiceVclSnippetArgs] = arg(default=[])
     versionless_domains: ListArg[ServiceVclDomainArgs] = arg(default=[])
     """Accounts made since September 2025 have these instead of `domains`."""
+
+    acls: ListArg[_rule_args.ServiceVclAclArgs] = arg(default=[])
+    """Lists of addresses."""
+    acl_entries: MapArg[list[_rule_args.ServiceVclAclEntryArgs]] = arg(default={})
+    """Entries to keep in `acls`, by the list's name. They are live at once. Other entries are left alone."""
+    cache_settings: ListArg[_rule_args.ServiceVclCacheSettingArgs] = arg(default=[])
+    """How long responses are cached."""
+    dictionaries: ListArg[_rule_args.ServiceVclDictionaryArgs] = arg(default=[])
+    """Tables for VCL."""
+    dictionary_items: MapArg[dict[str, str]] = arg(default={})
+    """Items to keep in `dictionaries`, by the dictionary's name. They are live at once. Other keys are left alone."""
+    directors: ListArg[_rule_args.ServiceVclDirectorArgs] = arg(default=[])
+    """Groups of backends."""
+    gzips: ListArg[_rule_args.ServiceVclGzipArgs] = arg(default=[])
+    """Which responses are compressed."""
+    rate_limiters: ListArg[_rule_args.ServiceVclRateLimiterArgs] = arg(default=[])
+    """Limits on the requests of each client."""
+    request_settings: ListArg[_rule_args.ServiceVclRequestSettingArgs] = arg(default=[])
+    """How requests are handled."""
+    response_objects: ListArg[_rule_args.ServiceVclResponseObjectArgs] = arg(default=[])
+    """Responses that need no origin."""
+    vcls: ListArg[_rule_args.ServiceVclVclArgs] = arg(default=[])
+    """Files of custom VCL."""
+
+    logging_bigqueries: ListArg[_log_args.ServiceVclLoggingBigqueryArgs] = arg(default=[])
+    """Logs to a BigQuery table."""
+    logging_blobstorages: ListArg[_log_args.ServiceVclLoggingBlobstorageArgs] = arg(default=[])
+    """Logs to Azure Blob Storage."""
+    logging_cloudfiles: ListArg[_log_args.ServiceVclLoggingCloudfileArgs] = arg(default=[])
+    """Logs to Rackspace Cloud Files."""
+    logging_datadogs: ListArg[_log_args.ServiceVclLoggingDatadogArgs] = arg(default=[])
+    """Logs to Datadog."""
+    logging_digitaloceans: ListArg[_log_args.ServiceVclLoggingDigitaloceanArgs] = arg(default=[])
+    """Logs to DigitalOcean Spaces."""
+    logging_elasticsearches: ListArg[_log_args.ServiceVclLoggingElasticsearchArgs] = arg(default=[])
+    """Logs to Elasticsearch."""
+    logging_ftps: ListArg[_log_args.ServiceVclLoggingFtpArgs] = arg(default=[])
+    """Logs to an FTP server."""
+    logging_gcs: ListArg[_log_args.ServiceVclLoggingGcArgs] = arg(default=[])
+    """Logs to Google Cloud Storage."""
+    logging_googlepubsubs: ListArg[_log_args.ServiceVclLoggingGooglepubsubArgs] = arg(default=[])
+    """Logs to Google Cloud Pub/Sub."""
+    logging_grafanacloudlogs: ListArg[_log_args.ServiceVclLoggingGrafanacloudlogArgs] = arg(default=[])
+    """Logs to Grafana Cloud."""
+    logging_herokus: ListArg[_log_args.ServiceVclLoggingHerokusArgs] = arg(default=[])
+    """Logs to Heroku."""
+    logging_honeycombs: ListArg[_log_args.ServiceVclLoggingHoneycombArgs] = arg(default=[])
+    """Logs to Honeycomb."""
+    logging_https: ListArg[_log_args.ServiceVclLoggingHttpArgs] = arg(default=[])
+    """Logs to an HTTPS server."""
+    logging_kafkas: ListArg[_log_args.ServiceVclLoggingKafkaArgs] = arg(default=[])
+    """Logs to Kafka."""
+    logging_kineses: ListArg[_log_args.ServiceVclLoggingKineseArgs] = arg(default=[])
+    """Logs to Amazon Kinesis."""
+    logging_logentries: ListArg[_log_args.ServiceVclLoggingLogentryArgs] = arg(default=[])
+    """Logs to Logentries."""
+    logging_logglies: ListArg[_log_args.ServiceVclLoggingLogglyArgs] = arg(default=[])
+    """Logs to Loggly."""
+    logging_logshuttles: ListArg[_log_args.ServiceVclLoggingLogshuttleArgs] = arg(default=[])
+    """Logs to Log Shuttle."""
+    logging_newrelicotlps: ListArg[_log_args.ServiceVclLoggingNewrelicotlpArgs] = arg(default=[])
+    """Traces to New Relic."""
+    logging_newrelics: ListArg[_log_args.ServiceVclLoggingNewrelicArgs] = arg(default=[])
+    """Logs to New Relic."""
+    logging_openstacks: ListArg[_log_args.ServiceVclLoggingOpenstackArgs] = arg(default=[])
+    """Logs to OpenStack's object storage."""
+    logging_papertrails: ListArg[_log_args.ServiceVclLoggingPapertrailArgs] = arg(default=[])
+    """Logs to Papertrail."""
+    logging_s3s: ListArg[ServiceVclLoggingS3Args] = arg(default=[])
+    """Logs to S3."""
+    logging_scalyrs: ListArg[_log_args.ServiceVclLoggingScalyrArgs] = arg(default=[])
+    """Logs to Scalyr."""
+    logging_sftps: ListArg[_log_args.ServiceVclLoggingSftpArgs] = arg(default=[])
+    """Logs to an SFTP server."""
+    logging_splunks: ListArg[_log_args.ServiceVclLoggingSplunkArgs] = arg(default=[])
+    """Logs to Splunk."""
+    logging_sumologics: ListArg[_log_args.ServiceVclLoggingSumologicArgs] = arg(default=[])
+    """Logs to Sumo Logic."""
+    logging_syslogs: ListArg[_log_args.ServiceVclLoggingSyslogArgs] = arg(default=[])
+    """Logs to a syslog server."""
+
+    product_enablement: Arg[_product_args.ServiceVclProductEnablementArgs | None] = arg(default=None)
+    """The products to switch on."""
+    image_optimizer_default_settings: Arg[_product_args.ServiceVclImageOptimizerDefaultSettingsArgs | None] = arg(
+        default=None
+    )
+    """What Image Optimizer does when a request does not say."""
 
     default_host: Arg[str] = arg(default="")
     default_ttl: Arg[int] = arg(default=3600)
@@ -93,10 +182,12 @@ class ServiceVclArgs(Args, RefusesUnsupported):
     activate: Arg[bool] = arg(default=True)
     """With False, a change makes a new version and leaves the active one alone."""
     stage: Arg[bool] = arg(default=False)
-    """Staging is not supported, so only False is accepted."""
+    """Put the version in Fastly's staging environment. It is usually given with `activate=False`."""
     smoke_test: Arg[ServiceVclSmokeTestArgs | None] = arg(default=None)
     adopt: Arg[bool] = arg(default=False)
     """Take over an existing service of this name, and those of its objects that are declared here."""
+    prune: Arg[bool] = arg(default=False)
+    """Remove the blocks and products that a refresh finds and the program does not declare."""
     force_destroy: Arg[bool] = arg(default=False)
     """Let a destroy deactivate the service. Without it, an active service is not deleted."""
     reuse: Arg[bool] = arg(default=False)

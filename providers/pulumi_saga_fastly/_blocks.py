@@ -24,7 +24,7 @@ _LOG_FIELDS = {
     "fastly_is_edge": '%{if(fastly.ff.visits_this_service == 0, "true", "false")}V',
 }
 # Fastly's standard JSON log line. A ported service must go on writing what its log readers expect.
-_LOG_FORMAT = "{\n" + ",\n".join(f'    "{name}": {value}' for name, value in _LOG_FIELDS.items()) + "\n  }"
+LOG_FORMAT = "{\n" + ",\n".join(f'    "{name}": {value}' for name, value in _LOG_FIELDS.items()) + "\n  }"
 
 
 @dataclass_transform(kw_only_default=True)
@@ -113,7 +113,7 @@ class LoggingS3Fields(_Fields):
     compression_codec: Arg[str] = arg(default="")
     domain: Arg[str] = arg(default="s3.amazonaws.com")
     file_max_bytes: Arg[int] = arg(default=0)
-    format: Arg[str] = arg(default=_LOG_FORMAT)
+    format: Arg[str] = arg(default=LOG_FORMAT)
     format_version: Arg[int] = arg(default=2)
     gzip_level: Arg[int] = arg(default=-1)
     message_type: Arg[str] = arg(default="classic")

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Self
 
 from pulumi_saga import Context, Found, RefusedError, Step
-from pulumi_saga_fastly._api import Fastly
+from pulumi_saga_fastly._api import Fastly, FastlyError
 from pulumi_saga_fastly._service import Json, details, recorded, write
 
 _PATH = ("domain-management", "v1", "domains")
@@ -59,15 +59,23 @@ class VersionlessDomain(Step[str]):
         other = self._other_service(ctx, domain)
         if other:
             ctx.log.warn(f"{self.name} now serves the Fastly service {other!r}, so it is not deleted.")
-        else:
-            self._write(ctx, "DELETE", result, fields={})
+            return
+        try:
+            self._write(ctx, "DELETE", result, fields={}, undoing=True)
+        except FastlyError as error:
+            if "subscription" not in error.reason:
+                raise
+            self._write(ctx, "PATCH", result, fields={"service_id": None}, undoing=True)
+            ctx.log.warn(
+                f"{self.name} is under a TLS subscription, so it is unlinked from the service and not deleted."
+            )
 
     def locate(self, ctx: Context, result: str) -> str:
         return f"fastly:domain/{result}"
 
-    def _write(self, ctx: Context, method: str, *path: str, fields: Json) -> Json:
+    def _write(self, ctx: Context, method: str, *path: str, fields: Json, undoing: bool = False) -> Json:
         ctx.cache.pop(("domains", self.service), None)
-        reply: Json = write(ctx, self.service, method, *_PATH, *path, fields=fields, undoing=method == "DELETE")
+        reply: Json = write(ctx, self.service, method, *_PATH, *path, fields=fields, undoing=undoing)
         return reply
 
     def _look_up(self, ctx: Context) -> Json | None:

@@ -2,20 +2,20 @@
 
 import dataclasses
 import re
-from collections.abc import Mapping
 from typing import Any
 
 from pulumi_saga import Context, ProgramError, RefusedError
 from pulumi_saga._causes import NAMES_NOTHING
 from pulumi_saga._errors import with_cause
-from pulumi_saga_fastly import _args, _children
+from pulumi_saga_fastly import _args, _children, _product_args, _products
 from pulumi_saga_fastly._api import Fastly, FastlyError
+from pulumi_saga_fastly._child import AWS_CREDENTIALS
+from pulumi_saga_fastly._declared import step_class
 from pulumi_saga_fastly._domains import listed_domains
+from pulumi_saga_fastly._fields import fields_of
+from pulumi_saga_fastly._kinds import KINDS, Kind
 from pulumi_saga_fastly._service import Json, active_version, version_in_use
-from pulumi_saga_fastly._unsupported import BLOCKS
 from pulumi_saga_fastly._version import VersionInfo
-
-_SETTINGS = {"default_host": "", "default_ttl": 0, "stale_if_error": False, "stale_if_error_ttl": 0}  # for their types
 
 
 def arguments_of(ctx: Context, id: str) -> _args.ServiceVclArgs:
@@ -23,40 +23,29 @@ def arguments_of(ctx: Context, id: str) -> _args.ServiceVclArgs:
     ctx.cache["details", id] = service
     ctx.cache["imported", service["name"]] = id
     version = VersionInfo(id, version_in_use(ctx, id))
-    _warn_of_what_is_left_out(ctx, service, version)
-
-    def blocks(cls: Any, step: type[_children.Child]) -> list[Any]:
-        return [cls(**_fields(cls, step, child)) for child in version.children(ctx, step.kind).values()]
-
-    snippets, dynamic = [], []
-    for child in version.children(ctx, _children.Snippet.kind).values():
-        fields = _fields(_args.ServiceVclSnippetArgs, _children.Snippet, child)
-        if int(child["dynamic"]):
-            del fields["content"]  # something else may write it, so the program is not given that
-            dynamic.append(_args.ServiceVclDynamicsnippetArgs(**fields))
-        else:
-            snippets.append(_args.ServiceVclSnippetArgs(**fields))
-    settings = version.get(ctx, "settings")
-    return _args.ServiceVclArgs(
-        name=service["name"],
-        comment=service["comment"] or "",
-        version_comment=version.summary(ctx)["comment"] or "",
-        backends=blocks(_args.ServiceVclBackendArgs, _children.Backend),
-        conditions=blocks(_args.ServiceVclConditionArgs, _children.Condition),
-        domains=blocks(_args.ServiceVclDomainArgs, _children.Domain),
-        dynamicsnippets=dynamic,
-        headers=blocks(_args.ServiceVclHeaderArgs, _children.Header),
-        healthchecks=blocks(_args.ServiceVclHealthcheckArgs, _children.Healthcheck),
-        logging_s3s=blocks(_args.ServiceVclLoggingS3Args, _children.LoggingS3),
-        snippets=snippets,
-        versionless_domains=[
-            _args.ServiceVclDomainArgs(name=domain["fqdn"], comment=domain["description"] or "")
+    latest = max(each["number"] for each in service["versions"])
+    if latest > version.number:
+        ctx.log.warn(
+            f"The active version {version.number} is imported, and the next update starts from it. The later version "
+            f"{latest} is left as it is."
+        )
+    any_settings = _children.Settings(default_host="", default_ttl=0, stale_if_error=False, stale_if_error_ttl=0)
+    arguments = {
+        "name": service["name"],
+        "comment": service["comment"] or "",
+        "version_comment": version.summary(ctx)["comment"] or "",
+        "versionless_domains": [
+            {"name": domain["fqdn"], "comment": domain["description"] or ""}
             for domain in listed_domains(ctx, service_id=id)
         ],
-        http3=_children.has_http3(ctx, version),
-        activate=active_version(ctx, id) is not None,
-        **{name: _children.as_type_of(like, settings[f"general.{name}"]) for name, like in _SETTINGS.items()},
-    )
+        "http3": _children.Http3().live_in(ctx, version) is not None,
+        "activate": active_version(ctx, id) is not None,
+        **vars(any_settings.live_in(ctx, version)),
+        **_blocks(ctx, version),
+        **_products_of(ctx, version),
+    }
+    built: _args.ServiceVclArgs = _built(_args.ServiceVclArgs, arguments)
+    return built
 
 
 def _service(ctx: Context, id: str) -> Json:
@@ -76,40 +65,54 @@ def _service(ctx: Context, id: str) -> Json:
     return service
 
 
-def _fields(cls: Any, step: type[_children.Child], child: Json) -> Json:
-    """The fields of the block `cls`, which has the names of the step's."""
-    fields = {}
-    for field in dataclasses.fields(cls):
-        like = "" if field.default_factory is dataclasses.MISSING else field.default_factory()
-        fields[field.name] = _children.as_type_of(like, child.get(step.api_names.get(field.name, field.name)))
-    if step is _children.LoggingS3 and (fields["compression_codec"] or not fields["gzip_level"]):
-        fields["gzip_level"] = step.unset["gzip_level"]  # a codec picks its own level
-    _refuse_hidden_secrets(step, fields)
-    return fields
+def _blocks(ctx: Context, version: VersionInfo) -> dict[str, list[Json]]:
+    blocks: dict[str, list[Json]] = {"dynamicsnippets": []}
+    for kind in KINDS.values():
+        blocks[kind.argument] = []
+        for reply in version.children(ctx, kind.path).values():
+            values = step_class(kind).values_in(kind, reply)
+            _refuse_hidden_secrets(kind, values)
+            if values.pop("dynamic", False):
+                del values["content"]  # something else may write it, so the program is not given that
+                blocks["dynamicsnippets"].append(values)
+            else:
+                blocks[kind.argument].append(values)
+    return blocks
 
 
-def _refuse_hidden_secrets(step: type[_children.Child], fields: Mapping[str, Any]) -> None:
-    """A block's secrets come together, and logging needs them unless it has a role."""
-    needs_keys = step is _children.LoggingS3 and not fields["s3_iam_role"]
-    if not needs_keys and not any(fields[name] for name in step.secrets):
-        return
-    if hidden := [name for name in step.secrets if not fields[name].strip("*")]:
+def _products_of(ctx: Context, version: VersionInfo) -> Json:
+    enabled: Json = {}
+    for name in _products.product_names():
+        configuration = _products.configuration_of(ctx, version.service, name)
+        if configuration is not None:
+            enabled[name] = configuration | {"enabled": True} if configuration else True
+    usual = _products.ImageOptimizerSettings.of(_product_args.ServiceVclImageOptimizerDefaultSettingsArgs())
+    held = usual.live_in(ctx, version)
+    settings = held.settings if held and held != usual else None
+    return {"product_enablement": enabled or None, "image_optimizer_default_settings": settings}
+
+
+def _built(cls: Any, values: Json) -> Any:
+    built = dict(values)
+    for name, value in values.items():
+        field = fields_of(cls)[name]
+        if field.holds_blocks and value:
+            built[name] = (
+                [_built(field.type, each) for each in value] if field.containers else _built(field.type, value)
+            )
+    return cls(**built)
+
+
+def _refuse_hidden_secrets(kind: Kind, values: Json) -> None:
+    """Fastly may mask a secret, or leave it out. That shows only where the block cannot do without it."""
+    secrets = [name for name, field in kind.fields.items() if field.secret]
+    needed = [name for name in secrets if values[name] or kind.fields[name].default is dataclasses.MISSING]
+    if kind.key in AWS_CREDENTIALS and not values[AWS_CREDENTIALS[kind.key][0]]:
+        needed = secrets
+    if values.get("ssl_client_cert") or values.get("ssl_client_key") or values.get("tls_client_cert"):
+        needed = [name for name in secrets if name in needed or "_client_" in name]
+    if hidden := [name for name in needed if not values[name].strip("*")]:
         raise ProgramError(
-            f"Fastly does not show {' and '.join(hidden)} of {'/'.join(step.kind)} {fields['name']!r}, so the service "
+            f"Fastly does not show {' and '.join(hidden)} of {'/'.join(kind.path)} {values['name']!r}, so the service "
             "cannot be imported. Use a token that may read that, or declare the service in full, with adopt=True."
-        )
-
-
-def _warn_of_what_is_left_out(ctx: Context, service: Json, version: VersionInfo) -> None:
-    lists = service["active_version"] or service["version"]
-    if others := [name for name in BLOCKS if isinstance(lists.get(name), list) and lists[name]]:
-        ctx.log.warn(
-            f"ServiceVcl does not support {', '.join(others)}, so those are not among the arguments. They stay as they "
-            "are, since each update starts from a clone of the version."
-        )
-    latest = max(each["number"] for each in service["versions"])
-    if latest > version.number:
-        ctx.log.warn(
-            f"The active version {version.number} is imported, and the next update starts from it. The later version "
-            f"{latest} is left as it is."
         )

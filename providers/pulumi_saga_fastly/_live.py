@@ -5,9 +5,11 @@ from typing import ClassVar, Self
 
 from pulumi_saga import Context, Found, Probe, Step
 from pulumi_saga_fastly._api import Fastly
-from pulumi_saga_fastly._children import same_text, snippet_removed
-from pulumi_saga_fastly._service import active_version, existing, write
-from pulumi_saga_fastly._version import VersionInfo, own_versions
+from pulumi_saga_fastly._child import same_text
+from pulumi_saga_fastly._children import snippet_removed
+from pulumi_saga_fastly._kinds import KINDS
+from pulumi_saga_fastly._service import active_version, existing, staged_version, write
+from pulumi_saga_fastly._version import VersionInfo, newest_version, own_versions
 
 
 class Overwrite(Step[None]):
@@ -83,6 +85,21 @@ class Activation(Overwrite):
                 ctx.log.warn(f"Fastly activated version {self.active}, and says: {reply['msg']}")
 
 
+class Staging(Activation):
+    """Which version is active in the staging environment."""
+
+    def held(self, ctx: Context) -> Self:
+        return replace(self, active=staged_version(ctx, self.service))
+
+    def put(self, ctx: Context, held: Self) -> None:
+        if ctx.rolling_back and held.active != self.version:
+            ctx.log.warn(f"Version {self.version} is not the staged one, so the rollback stages nothing.")
+        elif self.active is None:
+            VersionInfo(self.service, self.version).write(ctx, "PUT", "deactivate", "staging")
+        else:
+            VersionInfo(self.service, self.active).write(ctx, "PUT", "activate", "staging")
+
+
 class Comment(Overwrite):
     identity = ("service",)
     service: str
@@ -113,6 +130,11 @@ class SnippetContent(Overwrite):
             return self
         return replace(self, content=content)
 
+    def read(self, ctx: Context, result: None) -> tuple[Self, None]:
+        if self.content == "":
+            return self, None  # as in pulumi_fastly, empty text claims nothing, so what is there is never replaced
+        return super().read(ctx, result)
+
     def put(self, ctx: Context, held: Self) -> None:
         path = self._path(ctx)
         if path is not None:
@@ -122,8 +144,7 @@ class SnippetContent(Overwrite):
 
     def _path(self, ctx: Context) -> tuple[str, ...] | None:
         # The id is looked up in the newest version, since nothing promises that a clone keeps it.
-        newest = VersionInfo(self.service, max(own_versions(ctx, self.service)))
-        snippet = newest.children(ctx, ("snippet",)).get(self.name)
+        snippet = newest_version(ctx, self.service).children(ctx, ("snippet",)).get(self.name)
         if not snippet or not int(snippet["dynamic"]):
             return None
         return "service", self.service, "snippet", snippet["id"]
@@ -136,6 +157,18 @@ class SnippetIds(Probe[dict[str, str]]):
     def do(self, ctx: Context) -> dict[str, str]:
         snippets = VersionInfo(self.service, self.version).children(ctx, ("snippet",))
         return {name: snippet["id"] for name, snippet in snippets.items() if int(snippet["dynamic"])}
+
+
+class BlockIds(Probe[dict[str, str]]):
+    """The ids of one kind of block, by name."""
+
+    service: str
+    version: int
+    block: str
+
+    def do(self, ctx: Context) -> dict[str, str]:
+        children = VersionInfo(self.service, self.version).children(ctx, KINDS[self.block].path)
+        return {name: child["id"] for name, child in children.items()}
 
 
 class ActiveVersion(Step[int | None]):

@@ -80,8 +80,12 @@ class Service(Step[ServiceInfo]):
             return
         # Whether an active service may go is for `Protection` to say, which a create that failed never reached.
         active = active_version(ctx, result.id)
+        staged = staged_version(ctx, result.id)
+        versions = "service", result.id, "version"
+        if staged:
+            write(ctx, result.id, "PUT", *versions, staged, "deactivate", "staging", undoing=True)
         if active:
-            write(ctx, result.id, "PUT", "service", result.id, "version", active, "deactivate", undoing=True)
+            write(ctx, result.id, "PUT", *versions, active, "deactivate", undoing=True)
         if ctx.rolling_back or not self.reuse:
             write(ctx, result.id, "DELETE", "service", result.id, undoing=True)
 
@@ -166,6 +170,13 @@ def active_version(ctx: Context, service: str) -> int | None:
     return None
 
 
+def staged_version(ctx: Context, service: str) -> int | None:
+    for environment in existing(ctx, service).get("environments") or []:
+        if environment["name"] == "staging" and environment.get("active_version"):
+            return int(environment["active_version"])
+    return None
+
+
 def version_in_use(ctx: Context, service: str) -> int:
     """The active version or, if there is none, the latest."""
     return active_version(ctx, service) or max(int(version["number"]) for version in existing(ctx, service)["versions"])
@@ -213,8 +224,11 @@ def _services_named(ctx: Context, name: str) -> list[Json]:
     try:
         first = ctx.client(Fastly).get("service", "search", name=name)
     except FastlyError as error:
-        if error.status != 404:
+        if error.status not in (400, 404):
             raise
+        # Fastly's Go client says that a miss is a 400. Other things are too, so only the list can tell.
+        if error.status == 400 and (named := _listed_by_name(ctx, name)):
+            return named
         if ctx.client(Fastly).get("tokens", "self").get("services"):
             message = (
                 f"The API token is limited to certain services, and {name!r} is not one of them. "
@@ -225,6 +239,10 @@ def _services_named(ctx: Context, name: str) -> list[Json]:
     if first["comment"] == _ownership_comment(ctx):
         return [first]
     # The search gives one service. Others may have the same name, or this one's may differ in case.
+    return _listed_by_name(ctx, name)
+
+
+def _listed_by_name(ctx: Context, name: str) -> list[Json]:
     named = [service for service in _all_services(ctx) if service["name"] == name]
     ours = [service for service in named if service["comment"] == _ownership_comment(ctx)]
     return ours or named

@@ -1,14 +1,24 @@
 """Versions: the draft that children are written to, and the calls that reach into one."""
 
 import contextlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
 from pulumi_saga import Context, Draft, Found, Probe, ProgramError, TransientError
 from pulumi_saga._errors import restating
 from pulumi_saga_fastly._api import Fastly, FastlyError
-from pulumi_saga_fastly._service import Json, active_version, details, existing, recorded, version_in_use, write
+from pulumi_saga_fastly._kinds import KINDS
+from pulumi_saga_fastly._service import (
+    Json,
+    active_version,
+    details,
+    existing,
+    recorded,
+    staged_version,
+    version_in_use,
+    write,
+)
 
 
 @dataclass(frozen=True)
@@ -46,6 +56,10 @@ class VersionInfo:
             children[name] = reply
         ctx.cache[self, kind] = children
 
+    def forget_children(self, ctx: Context, kind: tuple[str, ...]) -> None:
+        """Before a write that changes them, and does not answer with what they become."""
+        ctx.cache.pop((self, kind), None)
+
     def summary(self, ctx: Context) -> Json:
         """Its entry in the service's list of versions."""
         versions: list[Json] = existing(ctx, self.service)["versions"]
@@ -70,12 +84,22 @@ class Version(Draft[VersionInfo]):
     identity = ("service",)
     service: str
 
+    def unless_adopted_as_it_is(self, is_complete: Callable[[Context, VersionInfo], bool]) -> Self:
+        """Give it a way to tell that a version already has all that is declared, so that adopting needs no clone.
+
+        That is no field, because state must not hold the whole service twice.
+        """
+        vars(self)["_is_complete"] = is_complete
+        return self
+
     def do(self, ctx: Context) -> VersionInfo:
         if ("new", self.service) in ctx.cache:
             return VersionInfo(self.service, 1)
         info = recorded(ctx, self.service)
         if info and info.adopted:
-            return self._clone(ctx, version_in_use(ctx, self.service))
+            in_use = VersionInfo(self.service, version_in_use(ctx, self.service))
+            is_complete = vars(self).get("_is_complete")
+            return in_use if is_complete and is_complete(ctx, in_use) else self._clone(ctx, in_use.number)
         # An interrupted create may have left anything in version 1.
         blank = write(ctx, self.service, "POST", "service", self.service, "version")
         return VersionInfo(self.service, blank["number"])
@@ -97,19 +121,21 @@ class Version(Draft[VersionInfo]):
             return None
         current = self._current(ctx, result)
         if current != result:
-            added = ", ".join(sorted(self._child_keys(ctx, current) - self._child_keys(ctx, result)))
+            added = ", ".join(self._added(ctx, result, current))
             warning = f"Version {current.number} was activated outside Pulumi, in place of version {result.number}."
             if added:
-                warning += f" What it adds is left alone until the program declares it: {added}."
+                warning += f" Without prune, what it adds is left alone until the program declares it: {added}."
             ctx.log.warn(warning)
         return self, current
 
     def _current(self, ctx: Context, result: VersionInfo) -> VersionInfo:
         """The version that somebody else activated in place of ours, or else ours."""
         active = active_version(ctx, self.service)
-        awaiting_activation = not result.summary(ctx)["locked"]
-        if active is None or awaiting_activation or active in own_versions(ctx, self.service):
+        if active is None or active in own_versions(ctx, self.service):
             return result
+        is_staged_ahead = staged_version(ctx, self.service) == result.number and result.number > active
+        if is_staged_ahead or not result.summary(ctx)["locked"]:
+            return result  # it awaits activation
         return VersionInfo(self.service, active)
 
     def _clone(self, ctx: Context, source: int) -> VersionInfo:
@@ -118,12 +144,12 @@ class Version(Draft[VersionInfo]):
         ctx.cache["cloned", clone] = True
         return clone
 
-    def _child_keys(self, ctx: Context, version: VersionInfo) -> set[str]:
-        """KIND/NAME for everything in the version, declared or not."""
-        lists = ctx.client(Fastly).get("service", self.service, "details", version=version.number)["version"]
-        lists["logging_s3s"] = list(version.children(ctx, ("logging", "s3")).values())
-        kinds = [kind for kind in lists if isinstance(lists[kind], list) and kind != "environments"]
-        return {f"{kind}/{child.get('name')}" for kind in kinds for child in lists[kind]}
+    def _added(self, ctx: Context, old: VersionInfo, new: VersionInfo) -> Iterator[str]:
+        """ARGUMENT/NAME for each block that only the new version has."""
+        for kind in KINDS.values():
+            for name in sorted(new.children(ctx, kind.path)):
+                if name not in old.children(ctx, kind.path):
+                    yield f"{kind.argument}/{name}"
 
 
 class Validation(Probe[None]):
@@ -140,3 +166,8 @@ class Validation(Probe[None]):
 def own_versions(ctx: Context, service: str) -> list[int]:
     """The versions in the ledger. Until a change is committed, that is the new one as well as the old."""
     return [version.number for version in ctx.results(Version) if version.service == service]
+
+
+def newest_version(ctx: Context, service: str) -> VersionInfo:
+    """The version that has what the program declares, where the ids of its blocks are looked up."""
+    return VersionInfo(service, max(own_versions(ctx, service)))

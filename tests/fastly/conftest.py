@@ -15,6 +15,9 @@ OTHER_WAY = Quirks(
     clone_lag=2,
     duplicate_status=400,
     retry_after_header=True,
+    search_miss_status=400,
+    cert_hostname_checked_at_write=False,
+    staging_locks=False,
 )
 
 

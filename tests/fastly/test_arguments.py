@@ -6,8 +6,8 @@ import sys
 import pytest
 
 import pulumi_saga_fastly as saga_fastly
+from fastly_blocks import LIMITER
 from fastly_programs import HOST, S3_SECRET, backend, basic, everything, fails, serving, snippet
-from pulumi_saga import ProgramError
 
 LOGS = {"name": "logs", "bucket_name": "b"}
 
@@ -15,9 +15,24 @@ LOGS = {"name": "logs", "bucket_name": "b"}
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"gzips": [{"name": "text"}]}, "gzips: ServiceVclArgs has no such field"),
-        ({"logging_datadogs": [{"name": "dd"}]}, "logging_datadogs: ServiceVclArgs has no such field"),
-        ({"stage": True}, "stage=True is not supported"),
+        ({"gzip": [{"name": "text"}]}, "gzip: ServiceVclArgs has no such field .did you mean gzips"),
+        ({"logging_datadogs": [{"name": "dd"}]}, r"logging_datadogs\[0\].token: required"),
+        ({"logging_kineses": [{"name": "k", "topic": "t"}]}, "either iam_role, or both access_key and secret_key"),
+        ({"vcls": [{"name": "a", "content": ""}]}, "vcls: 0 files have main=True"),
+        ({"vcls": [{"name": name, "content": "", "main": True} for name in "ab"]}, "vcls: 2 files have main=True"),
+        ({"request_settings": [{"name": "r", "xff": "keep"}]}, "xff is 'keep'. Use one of: clear, leave"),
+        ({"directors": [{"name": "d", "backends": [".."]}]}, "'..' cannot be the name of a backend"),
+        ({"rate_limiters": [LIMITER | {"window_size": 5}]}, "window_size is 5. Use one of: 1, 10, 60"),
+        ({"rate_limiters": [LIMITER | {"response": None}]}, "the action response needs response"),
+        ({"dictionaries": [{"name": "a-b"}]}, "must start with a letter"),
+        ({"dictionary_items": {"d": {"k": "v"}}}, "no dictionary named 'd'"),
+        ({"dictionaries": [{"name": "d", "write_only": True}], "dictionary_items": {"d": {"k": "v"}}}, "is write_only"),
+        ({"dictionaries": [{"name": "d"}], "dictionary_items": {"d": {"k": "v" * 8001}}}, "at most 8000"),
+        ({"acl_entries": {"a": []}}, "no ACL named 'a'"),
+        ({"acls": [{"name": "a"}], "acl_entries": {"a": [{"ip": "192.0.2.0/24"}]}}, "its prefix as subnet"),
+        ({"acls": [{"name": "a"}], "acl_entries": {"a": [{"ip": "::1"}, {"ip": "0::1", "subnet": 128}]}}, "::1 twice"),
+        ({"product_enablement": {"ddos_protection": {"enabled": True, "mode": "on"}}}, "mode is 'on'"),
+        ({"image_optimizer_default_settings": {"webp_quality": 105}}, "from 1 to 100"),
         ({"reuse": True}, "force_destroy deletes the service and reuse keeps it"),
         ({"adopt": True, "name": None}, "adopt=True needs name"),
         ({"name": " "}, "name is blank"),
@@ -42,27 +57,6 @@ def test_a_wrong_argument_fails_before_any_call(fastly, shop, changes, message):
         with fails(message):
             run(basic(**changes))
     assert fastly.calls == []
-
-
-@pytest.mark.parametrize(
-    ("block", "cls"),
-    [
-        ("gzips", "ServiceVclGzipArgs"),
-        ("logging_newrelics", "ServiceVclLoggingNewrelicArgsDict"),
-        ("logging_newrelicotlps", "ServiceVclLoggingNewrelicotlpArgs"),
-        ("rate_limiters", "ServiceVclRateLimiterResponseArgs"),
-    ],
-)
-def test_a_block_that_we_lack_is_refused_as_unsupported(block, cls):
-    for use in (
-        lambda: saga_fastly.ServiceVcl("shop", **{block: [{}]}),
-        lambda: saga_fastly.ServiceVclArgs(**{block: [{}]}),
-        lambda: getattr(saga_fastly, cls),
-        lambda: exec(f"from pulumi_saga_fastly import {cls}"),
-    ):
-        with pytest.raises(ProgramError, match=rf"does not support {block}\b"):
-            use()
-    assert not hasattr(saga_fastly, "ServiceVclGizpArgs")
 
 
 def test_classes_and_dicts_are_the_same_arguments(shop):

@@ -62,7 +62,7 @@ def test_a_smoke_test_that_fails(fastly, shop):
 
 def test_a_quota_with_only_the_reserve_left(fastly, shop):
     shop.config["fastly:apiKey"] = fastly.add_token()  # a client of its own, since a client remembers the quota
-    fastly.limit_writes(12)
+    fastly.limit_writes(11)
     with raised_by(Domain, "do") as errors:
         shop.up(basic())
     assert errors[0]._saga_cause == _causes.RATE_LIMITED

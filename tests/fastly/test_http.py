@@ -76,7 +76,7 @@ def test_a_redirect_is_not_followed_with_the_token(fastly, shop, site):
     [
         (200, b"<html>Log in</html>", "is not JSON; is the base URL", 6),
         (502, b"<html>Oops</html>", "answered 502 Bad Gateway to GET /service/search\n", 6),
-        (400, b'{"title": "Invalid", "detail": "No such thing"}', "Invalid: No such thing", 1),
+        (400, b'{"title": "Invalid", "detail": "No such thing"}', "Invalid: No such thing", 2),  # and the list
         (403, b"[]", "403 Forbidden to GET /service/search. Check the API token", 1),
     ],
 )

@@ -73,7 +73,7 @@ def test_a_service_that_was_never_active_is_imported_from_its_draft(fastly, shop
     assert list(serving(fastly)["backend"]) == ["a/b ?#"]
 
 
-def test_what_has_no_argument_is_named_and_survives_updates(fastly, shop):
+def test_what_has_no_argument_survives_updates(fastly, shop):
     id = made_elsewhere(fastly, basic())
     number = edit_in_console(
         fastly, ("POST", "gzip", {"name": "text", "extensions": "css"}), ("PUT", "backend/origin", {"comment": "Mine"})
@@ -81,8 +81,8 @@ def test_what_has_no_argument_is_named_and_survives_updates(fastly, shop):
     later = fastly.console("PUT", f"/service/{id}/version/{number}/clone")["number"]
     fastly.console("POST", f"/service/{id}/version/{later}/snippet", **snippet("unfinished"))
     args = shop.import_(id)
-    assert "does not support gzips" in shop.messages[0]
-    assert f"The later version {later} is left as it is" in shop.messages[1]
+    assert args["gzips"][0]["extensions"] == ["css"]
+    assert f"The later version {later} is left as it is" in shop.messages[0]
     shop.up(args | {"backends": [backend(weight=5)]})
     held = serving(fastly)
     assert held["gzip"]["text"]["extensions"] == "css"

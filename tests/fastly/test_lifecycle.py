@@ -42,7 +42,8 @@ def test_every_block_reaches_fastly(fastly, shop):
 
     path = service_path(fastly)
     ids = {"blocklist": fastly.console("GET", f"{path}/version/1/snippet/blocklist")["id"]}
-    versions = {"active_version": 1, "cloned_version": 1}
+    versions = {"active_version": 1, "cloned_version": 1, "staged_version": None}
+    versions |= dict.fromkeys(("acl_ids", "dictionary_ids", "ratelimiter_ids"))
     assert outputs == {"id": path.split("/")[2], "name": "shop", "dynamic_snippet_ids": ids, **versions}
     shop.destroy()
     assert fastly.snapshot() == {}
@@ -53,7 +54,10 @@ EDITS = {
     "a field is cleared": {"backends": [backend()]},
     "port 443 without TLS": {"backends": [backend(port=443)]},
     "limits are set": {"backends": [backend(max_use=5, ssl_client_key="key", override_host="other.example.com")]},
-    "a condition changes type": {"conditions": [{"name": "api", "type": "CACHE", "statement": "req.is_ssl"}]},
+    "a condition changes type": {
+        "conditions": [{"name": "api", "type": "CACHE", "statement": "req.is_ssl"}],
+        "backends": [backend()],
+    },
     "snippets change sides": {"snippets": [snippet("blocklist")], "dynamicsnippets": [snippet("geo", "restart;")]},
     "keys give way to a role": {"logging_s3s": [LOGS | {"compression_codec": "gzip"}]},
     "a gzip level": {"logging_s3s": [LOGS | {"gzip_level": 5, "file_max_bytes": 2**20}]},

@@ -7,6 +7,7 @@ from pulumi_saga_fastly import ServiceVcl
 
 HOST = "shop.example.com"
 S3_SECRET = "planted/S3+secret"
+TLS = {"port": 443, "use_ssl": True, "ssl_cert_hostname": "origin.example.com"}
 
 both_ways = pytest.mark.parametrize("fastly", ["usual", "quirky"], indirect=True)
 
@@ -44,7 +45,7 @@ def everything(**changes):
             version_comment="First",
             default_ttl=60,
             http3=True,
-            backends=[backend(port=443, use_ssl=True, healthcheck="up", request_condition="api", keepalive_time=0)],
+            backends=[backend(**TLS, healthcheck="up", request_condition="api", keepalive_time=0)],
             conditions=[{"name": "api", "type": "REQUEST", "statement": 'req.url ~ "^/api"'}],
             headers=[{"name": "age", "action": "delete", "type": "cache", "destination": "http.Age"}],
             healthchecks=[{"name": "up", "host": HOST, "path": "/up", "headers": ["A:b", "C:d"]}],

@@ -20,6 +20,7 @@ from pulumi_saga._ledger.steps import result_shape
 PINNED = Path(__file__).with_name("surface.txt")
 MODULES = ["pulumi_saga", "pulumi_saga.testing", "pulumi_saga_fastly", "pulumi_saga_fastly.testing"]
 MODULES += ["pulumi_saga_aws", "pulumi_saga_github", "pulumi_saga_rest", "pulumi_saga.plugin"]
+MODULES += ["pulumi_saga.steps", "pulumi_saga_postgres"]
 MADE_BY_THE_LIBRARY = (Context, DraftBlock, Saga, Transaction)
 
 

@@ -208,10 +208,7 @@ class Service:
             interrupted = self._interrupted(ledger)
             if interrupted and self._undo_temporaries_of(interrupted, ledger):
                 interrupted = None
-            outcome = self._refresh(ledger, is_interrupted=interrupted is not None)
-            if outcome.failures:
-                held = ledger.with_records(ledger.ordered())  # an earlier run's rollback is no part of this report
-                raise OperationError(failure_report("refresh", outcome, held, urn=self.host.urn))
+            self._refresh(ledger, is_interrupted=interrupted is not None)
             if drift := drift_between(before, ledger.ordered()):
                 self.host.log("info", drift_text(drift))
                 is_any_gone = any(change.new is None for change in drift)
@@ -221,16 +218,17 @@ class Service:
             secrecy.record_for_state(ledger, outputs)
             return Saved(saved.id, outputs, ledger_text(ledger, ledger.revision))
 
-    def _refresh(self, ledger: Ledger, *, is_interrupted: bool) -> Outcome:
+    def _refresh(self, ledger: Ledger, *, is_interrupted: bool) -> None:
         """Only a refresh that makes temporary objects has anything to write to the journal."""
         if is_interrupted or all(record.role in (Role.STEP, Role.STRAY) for record in ledger.ordered()):
             caller = self._confirmed_caller(ledger, write_journal=lambda: None)
-            return operations.refresh(ledger, caller, is_interrupted=is_interrupted)
+            self._raise_for_refresh(operations.refresh(ledger, caller, is_interrupted=is_interrupted), ledger)
+            return
         with self._journaled("refresh", ledger, ledger.organization) as (entry, _):
             outcome = operations.refresh(ledger, self._confirmed_caller(ledger, entry.sync), is_interrupted=False)
             # Pulumi saves nothing of a failed refresh, so then the entry is the only record of what is still open.
             close(self.host, entry, entry.sync if openings_in(ledger) else entry.remove)
-        return outcome
+            self._raise_for_refresh(outcome, ledger, entry)
 
     def _undo_temporaries_of(self, interrupted: Name, stored: Ledger) -> bool:
         """Returns whether that was all that was left of the run."""
@@ -244,9 +242,17 @@ class Service:
             outcome = operations.undo_temporaries(ledger, self._confirmed_caller(ledger, entry.sync))
             is_done = was_refresh and not openings_in(ledger)
             is_closed = close(self.host, entry, entry.remove if is_done else entry.sync)
-        if outcome.failures:
-            raise OperationError(failure_report("refresh", outcome, ledger.with_records(ledger.ordered())))
+            self._raise_for_refresh(outcome, ledger, entry)
         return is_done and is_closed
+
+    def _raise_for_refresh(self, outcome: Outcome, ledger: Ledger, entry: Entry | None = None) -> None:
+        if not outcome.failures:
+            return
+        held = ledger.with_records(ledger.ordered())  # an earlier run's rollback is no part of this report
+        error = OperationError(failure_report("refresh", outcome, held, urn=self.host.urn))
+        if entry and openings_in(ledger):
+            self._keep_report(entry, error)  # which tells the `state` commands that the run has ended
+        raise error
 
     def hold(self, ledger: Ledger, revision: str) -> None:
         """Tell the stack's other resources what this one holds, under the revision that state will show."""

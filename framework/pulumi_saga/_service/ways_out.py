@@ -14,7 +14,7 @@ from pulumi_saga._service.tracebacks import chain_of
 
 MOST_KEYS = 30
 
-_NEEDS_THE_OBJECT = ("delete", "roll back", "check", "read", "undo")  # no edit of the program gets past these
+_NEEDS_THE_OBJECT = ("delete", "roll back", "check", "read")  # no edit of the program gets past these
 
 
 def ways_out_of(failures: list[FailedJob], ledger: Ledger, diagnosis: Diagnosis) -> list[WayOut]:
@@ -23,6 +23,11 @@ def ways_out_of(failures: list[FailedJob], ledger: Ledger, diagnosis: Diagnosis)
             return carried
     records, labels = every_record(ledger), step_labels(ledger)
     ways = []
+    # No edit of the program changes how a temporary object is undone, whatever the cause.
+    if openings := [labels[job.record_id] for job in failures if job.action == "undo" and job.record_id in records]:
+        ways.append(
+            WayOut("To give up on the temporary object, and remove it yourself", "forget", openings[:MOST_KEYS])
+        )
     # Such a refusal may be a guard's, which must not be advised away.
     if diagnosis.cause != "program":
         actions = (*_NEEDS_THE_OBJECT, "update", "recreate") if diagnosis.cause == "state" else _NEEDS_THE_OBJECT

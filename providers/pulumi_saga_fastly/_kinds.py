@@ -1,5 +1,6 @@
 """The kinds of named block that a version holds: one row each, for where Fastly keeps it and how it differs there."""
 
+import functools
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -29,7 +30,7 @@ class Kind:
     id_field: str = ""
     """The field that only the output sets."""
 
-    @property
+    @functools.cached_property
     def fields(self) -> dict[str, Field]:
         """Those that Fastly stores."""
         fields = fields_of(fields_of(ServiceVclArgs)[self.argument].type)

@@ -42,7 +42,7 @@ def asked_for(kind, request):
     values = {}
     for name, field in kind.fields.items():
         texts = form.get(kind.api_names.get(name, name)) or form.get(f"{name}[]")
-        if name == "response" and field.holds_blocks:
+        if f"{name}[status]" in form:
             response = {key: form[f"response[{key}]"][0] for key in ("content", "content_type", "status")}
             values[name] = response | {"status": int(response["status"])}
         elif texts and field.containers:

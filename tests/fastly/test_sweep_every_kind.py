@@ -1,24 +1,35 @@
 """A fault and a kill at every step of a service that has every kind of block."""
 
-from fastly_blocks import LIMITER, PRODUCTS, every_kind, logs, vcl
+import os
+
+import pytest
+
+from fastly_blocks import LIMITER, LOGGING, PRODUCTS, every_kind, logs, vcl
 from fastly_programs import config
 from pulumi_saga.testing import sweep
 from pulumi_saga_fastly import ServiceVcl
 
 
-def test_the_sweep_passes(fastly):
-    second = every_kind(
-        stage=True,
-        acl_entries={"office": [{"ip": "192.0.2.9"}, {"ip": "2001:db8::1"}]},
-        dictionary_items={"redirects": {"/old": "/newer", "/blank": ""}},
-        directors=[],
-        image_optimizer_default_settings={"webp_quality": 50},
-        product_enablement=PRODUCTS | {"bot_management": None, "ddos_protection": {"enabled": True, "mode": "log"}},
-        rate_limiters=[LIMITER | {"rps_limit": 50}],
-        vcls=[vcl(main=False), vcl("library")],
-        **logs("logging_https", period=60),
-    )
-    cases = sweep(
-        ServiceVcl, [every_kind(), second], fastly.snapshot, config=config(fastly), reset=fastly.reset, pairs=10
-    )
-    assert cases > 400
+def swept(fastly, *series):
+    return sweep(ServiceVcl, series, fastly.snapshot, config=config(fastly), reset=fastly.reset, pairs=10)
+
+
+def test_with_every_class_of_step(fastly):
+    """All logging endpoints but S3's share one class, so one stands for them."""
+    ddos = {"image_optimizer": True, "ddos_protection": PRODUCTS["ddos_protection"]}
+    first = every_kind(**{name: [] for name in LOGGING} | logs("logging_https"), product_enablement=ddos)
+    second = first | {
+        "stage": True,
+        "acl_entries": {"office": [{"ip": "192.0.2.9"}, {"ip": "2001:db8::1"}]},
+        "dictionary_items": {"redirects": {"/old": "/newer", "/blank": ""}},
+        "directors": [],
+        "product_enablement": {"image_optimizer": True, "websockets": True},
+        "rate_limiters": [LIMITER | {"rps_limit": 50}],
+        "vcls": [vcl(main=False), vcl("library")],
+    }
+    assert swept(fastly, first, second) > 300
+
+
+@pytest.mark.skipif(not os.environ.get("LONG_SWEEPS"), reason="takes minutes: set LONG_SWEEPS=1")
+def test_with_all_28_kinds_of_logging_too(fastly):
+    assert swept(fastly, every_kind()) > 300

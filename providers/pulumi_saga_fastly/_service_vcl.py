@@ -50,7 +50,8 @@ class ServiceVcl(ArgumentsAsOutputs, Composite[ServiceVclArgs], module="fastly",
 
         service = saga.step("service", Service(name=args.name, reuse=args.reuse), adopt=args.adopt)
         _switch_products_on(saga, args, service.id)  # first, since the version may need them
-        version = _write_version(saga, args, service.id, children)
+        draft = _write_version(saga, args, service.id, children)
+        version = draft.number
         _write_live_data(saga, args, service.id)  # before validation, which compiles the text of dynamic snippets too
         saga.step("validation", Validation(service=service.id, version=version))
 
@@ -63,12 +64,14 @@ class ServiceVcl(ArgumentsAsOutputs, Composite[ServiceVclArgs], module="fastly",
             if children[kind]:
                 outputs[output] = saga.step(output, _live.BlockIds(service=service.id, version=version, block=kind))
 
-        # Before activation: a name that moves here from `domains` must be linked while the old version still has it.
         links = {
             name: VersionlessDomain(name=name, comment=domain.comment, service=service.id)
             for name, domain in versionless.items()
         }
-        saga.each("versionless_domain", links, adopt=args.adopt)
+        # A name that moves here from `domains` must be linked while the old version still serves it.
+        links_first = draft.links_first is not False  # a preview does not know it of a new version, which always does
+        if links_first:
+            saga.each("versionless_domain", links, adopt=args.adopt)
         if args.stage:
             staging = _live.Staging(service=service.id, version=version, active=version)
             saga.step("staging", staging, within="service", retain=True)
@@ -80,6 +83,8 @@ class ServiceVcl(ArgumentsAsOutputs, Composite[ServiceVclArgs], module="fastly",
         else:
             looking = _live.ActiveVersion(service=service.id)
             outputs["active_version"] = saga.step("active_version", looking, within="service")
+        if not links_first:
+            saga.each("versionless_domain", links, adopt=args.adopt)
         if args.smoke_test and args.activate:
             saga.step("smoke_test", SmokeTest(**vars(args.smoke_test)))
 
@@ -108,7 +113,9 @@ def _switch_products_on(saga: Saga, args: ServiceVclArgs, service: str) -> None:
             saga.step(f"product_configuration/{name}", step, within=f"product/{name}")
 
 
-def _write_version(saga: Saga, args: ServiceVclArgs, service: str, children: dict[str, dict[str, Child]]) -> int:
+def _write_version(
+    saga: Saga, args: ServiceVclArgs, service: str, children: dict[str, dict[str, Child]]
+) -> VersionInfo:
     settings: dict[str, _children.Setting] = {}
     if args.version_comment:
         settings["version_comment"] = _children.VersionComment(comment=args.version_comment)
@@ -139,7 +146,7 @@ def _write_version(saga: Saga, args: ServiceVclArgs, service: str, children: dic
             draft.each(kind, steps, adopt=args.adopt, prune=_prune.Blocks(block=kind) if args.prune else None)
         for key, setting in image_settings.items():  # after the backends, whose shields it needs
             draft.step(key, setting)
-    return draft.result.number
+    return draft.result
 
 
 def _write_live_data(saga: Saga, args: ServiceVclArgs, service: str) -> None:

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from pulumi_saga import Context, Draft, Found, Probe, ProgramError, TransientError
@@ -25,6 +25,9 @@ from pulumi_saga_fastly._service import (
 class VersionInfo:
     service: str
     number: int
+    links_first: bool = field(default=False, compare=False)
+    """Whether versionless domains are linked before it is activated. The first release did that afterwards, and its
+    stacks keep that order until they make a version, since another order would be a diff."""
 
     def get(self, ctx: Context, *path: str) -> Any:
         with self._allowing_for_clone_lag(ctx):
@@ -94,18 +97,18 @@ class Version(Draft[VersionInfo]):
 
     def do(self, ctx: Context) -> VersionInfo:
         if ("new", self.service) in ctx.cache:
-            return VersionInfo(self.service, 1)
+            return self._numbered(1)
         info = recorded(ctx, self.service)
         if info and info.adopted:
-            in_use = VersionInfo(self.service, version_in_use(ctx, self.service))
+            in_use = self._numbered(version_in_use(ctx, self.service))
             is_complete = vars(self).get("_is_complete")
             return in_use if is_complete and is_complete(ctx, in_use) else self._clone(ctx, in_use.number)
         # An interrupted create may have left anything in version 1.
         blank = write(ctx, self.service, "POST", "service", self.service, "version")
-        return VersionInfo(self.service, blank["number"])
+        return self._numbered(blank["number"])
 
     def find_existing(self, ctx: Context) -> Found[VersionInfo]:
-        return Found(VersionInfo(self.service, version_in_use(ctx, self.service)))
+        return Found(self._numbered(version_in_use(ctx, self.service)))
 
     def fork(self, ctx: Context, result: VersionInfo) -> VersionInfo:
         source = self._current(ctx, result)
@@ -136,11 +139,14 @@ class Version(Draft[VersionInfo]):
         is_staged_ahead = staged_version(ctx, self.service) == result.number and result.number > active
         if is_staged_ahead or not result.summary(ctx)["locked"]:
             return result  # it awaits activation
-        return VersionInfo(self.service, active)
+        return replace(result, number=active)
+
+    def _numbered(self, number: int) -> VersionInfo:
+        return VersionInfo(self.service, number, links_first=True)
 
     def _clone(self, ctx: Context, source: int) -> VersionInfo:
         reply = VersionInfo(self.service, source).write(ctx, "PUT", "clone")
-        clone = VersionInfo(self.service, reply["number"])
+        clone = self._numbered(reply["number"])
         ctx.cache["cloned", clone] = True
         return clone
 

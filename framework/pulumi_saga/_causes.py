@@ -87,7 +87,7 @@ CANCELLED = Cause(
 )
 BAD_LEDGER = Cause(
     "state",
-    "The resource's ledger cannot be used",
+    "The resource's record of its steps cannot be used",
     "Keep a copy with `pulumi stack export --file backup.json`, then do as the message says.",
 )
 BAD_JOURNAL = Cause(

@@ -98,7 +98,7 @@ def test_a_failed_update_leaves_the_remote_and_the_state_as_they_were():
     )
     assert world.snapshot() == before
     assert "r: made again" in report
-    assert "the original is gone, with its data. Restoring gave steps new results" in report
+    assert "the original is gone, with its data. Some ids or versions are new" in report
     assert "as it was" not in report
     assert resource.up(things("a=1", "b=1", {"name": "r", "kind": "Rigid"}))["ids"]["r"] == world.objects["r"]["id"]
 
@@ -160,7 +160,7 @@ def test_an_update_of_what_was_deleted_by_hand_points_to_refresh():
     resource = Harness(Things)
     resource.up(things("a=1"))
     world.fail("update", "a", RefusedError("404 Not Found"))
-    assert "Run `pulumi refresh`" in failure(resource.up, things("a=2"))
+    assert "Next: run `pulumi refresh`" in failure(resource.up, things("a=2"))
 
 
 def test_a_transient_failure_is_retried_after_the_wait_it_asks_for():

@@ -72,7 +72,7 @@ def test_a_conflict_is_diagnosed_whatever_the_object_is_called(name):
     world.add(name, mark="theirs")
     with pytest.raises(OperationError) as raised:
         Harness(Things).up(things(name))
-    assert "The fix belongs in the state. The object exists, and this resource did not make it" in str(raised.value)
+    assert str(raised.value).endswith("Nothing was changed.\nNext: do as the message says, then run `pulumi up`.")
     failure = reported(urn("site"), str(raised.value))
     assert (failure.cause, failure.evidence.partition(" (")[0]) == (
         "state",

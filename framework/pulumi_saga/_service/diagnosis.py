@@ -3,6 +3,7 @@
 import functools
 import re
 
+from pulumi_saga import _errors
 from pulumi_saga._causes import Cause, Diagnosis
 from pulumi_saga._codec.secrets import one_line
 from pulumi_saga._errors import SagaError
@@ -46,6 +47,14 @@ def _of_error(error: BaseException, *, existing: bool) -> Diagnosis:
     if vague and found.cause in ("unknown", vague.cause):
         return vague
     return found
+
+
+def diagnose_class(name: str) -> Diagnosis | None:
+    """What the mere name of one of the library's errors says."""
+    cls = getattr(_errors, name, None)
+    if isinstance(cls, type) and issubclass(cls, SagaError) and cls._saga_cause:
+        return _carried(cls(), cls._saga_cause)
+    return None
 
 
 def is_about_credentials(error: BaseException) -> bool:

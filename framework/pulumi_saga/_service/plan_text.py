@@ -45,7 +45,7 @@ _SAYS = {
 _NOTES = {
     Note.MAY_ADOPT: "adopted and overwritten, if it exists",
     Note.NOT_READ: "unless it is an object that this resource already has",
-    Note.CLASHES: "it exists and is not ours, so `up` will stop here",
+    Note.CLASHES: "it exists and this resource did not make it, so `up` will stop here",
     Note.UNFINISHED: "an earlier run did not finish it, so it is checked first",
     Note.MAY_BE_REPLACED: "may be replaced",
     Note.WITH_PARENT: "the old object goes with {}",

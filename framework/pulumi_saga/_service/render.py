@@ -1,10 +1,9 @@
 """The words of a report. Every line is redacted.
 
-Pulumi's events keep only this text of a report, so `pulumi-saga explain` reads it back. tests/formats has a sample.
+Pulumi's events keep only this text of a report, so `pulumi-saga explain` reads it back. Read
+tests/formats/reports.txt to see them all.
 """
 
-import re
-import shlex
 import textwrap
 from typing import NamedTuple
 
@@ -14,14 +13,11 @@ from pulumi_saga._codec.values import canonical
 from pulumi_saga._ledger.record import Record, Role, State
 from pulumi_saga._ledger.steps import describe, result_shape, step_of
 from pulumi_saga._runner.outcome import FailedJob, Reversal
+from pulumi_saga._service.next_steps import next_steps
 from pulumi_saga._service.report import Report, Standing
 from pulumi_saga._service.tracebacks import headline, traceback_of
-from pulumi_saga._service.ways_out import command, sentence
 
 MOST_LINES = 30
-
-# How a remedy says to let go of an object. A report knows the very step.
-_LETTING_GO = re.compile(r"pulumi state delete <urn>|pulumi-saga state forget <urn> KEY")
 
 STATES = {
     State.EXISTS: "exists",
@@ -38,7 +34,7 @@ _REVERSALS = {
     Reversal.NOTHING_TO_UNDO: "nothing to undo",
     Reversal.NO_UNDO: "left as it is, since {} has no undo",
     Reversal.GONE_WITH_PARENT: "goes with {}",
-    Reversal.GIVEN_BACK: "given back, not deleted",
+    Reversal.GIVEN_BACK: "given back to its owner, not deleted",
     Reversal.STILL_HELD: "not deleted, since {} holds the same object",
     Reversal.MAY_BE_HELD: "not deleted, since {} may hold the same object; if it is another, remove it by hand",
     Reversal.DRAFT_DROPPED: "draft dropped",
@@ -57,11 +53,11 @@ _STANDINGS = {
     Standing.NOTHING_CHANGED: "Nothing was changed.",
     Standing.NOTHING_LEFT: "Rolled back: nothing is left.",
     Standing.AS_IT_WAS: "Rolled back: everything is as it was.",
-    Standing.MADE_AGAIN: "Rolled back, but what had been deleted first is new: the original is gone, with its data.",
+    Standing.MADE_AGAIN: "Rolled back, but an object was deleted and made again: the original is gone, with its data.",
     Standing.RESENT: "Rolled back, except for what was sent again.",
     Standing.SOME_KEPT: "Rolled back, except for what another step may hold.",
     Standing.IN_DOUBT: "Rolled back, except for what is in doubt.",
-    Standing.EARLIER_CHANGES_LEFT: "This run is rolled back, but an earlier one left changes. What exists is recorded.",
+    Standing.BACK_AT_LAST_COMMIT: "This run is rolled back. Whatever earlier runs committed stays.",
     Standing.LEFT_OPEN: "A temporary step could not be undone. It is recorded, and the next run tries again.",
     Standing.COMMITTED: "The changes were committed, so they stay. The progress is recorded.",
     Standing.ROLLBACK_UNFINISHED: "The rollback is unfinished. What exists is recorded.",
@@ -78,35 +74,34 @@ class RenderedReport(NamedTuple):
 
 
 def report_text(report: Report) -> RenderedReport:
-    result = _STANDINGS[report.standing]
-    if report.original_is_gone:
-        result += " This was a replacement, and Pulumi deleted the old resource first: the original is gone."
-    if report.new_results:
-        result += (
-            " Restoring gave steps new results, so the next preview shows an update even if you put the program back."
-        )
+    result = _result(report)
     ending = [result]
-    if report.diagnosis.cause != "unknown" and not _was_only_cancelled(report):
-        ending.append(_where_the_fix_belongs(report))
-    ways_out = [sentence(way, report.urn) for way in report.ways_out] if report.urn else []
-    ending.append(" ".join(["Next:", _next_step(report), *ways_out]))
+    if report.diagnosis_is_news and not report.was_only_cancelled:
+        ending.append(_cause(report))
+    first, *others = next_steps(report)
+    ending += [f"Next: {first[0].lower()}{first[1:]}", *(f"      {line}" for line in others)]
 
     rollback = [f"{done.key}: {_REVERSALS[done.how].format(done.detail)}" for done in report.rollback]
     sections = list(map(_failure, report.failures))
     sections += [
         _listed("Rollback:", rollback),
-        _listed(
-            "In doubt. These may exist, and are no longer tracked; if one does, remove it:",
-            [_doubt(record) for record in report.doubts],
-        ),
+        _listed("In doubt. These may exist, and are no longer tracked:", list(map(_doubt, report.doubts))),
         _listed("Still exists:", [_existing(record) for record in report.existing]),
         "\n".join(ending),
     ]
     return RenderedReport(_summary(report.failures[0]), result, "\n\n".join(filter(None, sections)))
 
 
-def _was_only_cancelled(report: Report) -> bool:
-    return all(failure.was_cancelled for failure in report.failures)
+def _result(report: Report) -> str:
+    result = _STANDINGS[report.standing]
+    if report.original_is_gone:
+        # "Nothing is left" and "Nothing was changed" would sound like good news.
+        if report.standing in (Standing.NOTHING_LEFT, Standing.NOTHING_CHANGED):
+            result = "The new one was not created, so neither exists."
+        result = f"Pulumi deleted the old resource to replace it, so the original is gone. {result}"
+    if report.new_results:
+        result += " Some ids or versions are new, so the next preview shows an update even if you put the program back."
+    return result
 
 
 def _failure(failure: FailedJob) -> str:
@@ -135,38 +130,11 @@ def _existing(record: Record) -> str:
     return f"{label}: {name} = {canonical(without_secrets(record.result, result_shape(type(step))))}"
 
 
-def _where_the_fix_belongs(report: Report) -> str:
-    diagnosis = report.diagnosis
-    text = f"The fix belongs in the {diagnosis.cause}. {diagnosis.evidence}"
-    if diagnosis.cause == "state":
-        remedy = diagnosis.next
-        if report.urn and (forget := [way for way in report.ways_out if way.command == "forget"]):
-            remedy = _LETTING_GO.sub(lambda _: command(forget[0], report.urn), remedy)
-        text += " " + remedy.replace("<urn>", shlex.quote(one_line(report.urn, 1000)) if report.urn else "URN")
-    return text
-
-
-def _next_step(report: Report) -> str:
-    command = {"refresh": "refresh", "delete": "destroy", "import": "import"}.get(report.operation, "up")
-    if _was_only_cancelled(report) and not report.only_in_journal:
-        return "run the same command again when you are ready."
-    if report.standing is Standing.NOT_DELETED:
-        text = "fix the cause, then run the same command again."
-    elif report.only_in_journal:
-        text = (
-            "Pulumi could not save this resource, so `pulumi destroy` does not know of it. Fix the cause, then run "
-            f"`pulumi up` to finish the job or `pulumi-saga journal undo {report.only_in_journal}` to remove it all."
-        )
-    elif report.standing is Standing.ROLLBACK_UNFINISHED:
-        text = "fix what stopped it, then run `pulumi up` to finish the job or `pulumi destroy` to remove it all."
-    else:
-        text = f"fix the cause, then run `pulumi {command}` again."
-    if report.credentials_may_be_stale:
-        text += (
-            f" Pulumi runs {command} with the config and arguments of the last `up`, so a credential that was rotated "
-            f"since is stale here. `pulumi {command} --run-program` uses the current config."
-        )
-    return text
+def _cause(report: Report) -> str:
+    place, evidence, _ = report.diagnosis
+    if place == "state":
+        return f"What is in the way: {evidence}"  # to name the state would invite editing it by hand
+    return f"The fix belongs in the {place}. {evidence}"
 
 
 def _listed(title: str, lines: list[str]) -> str:

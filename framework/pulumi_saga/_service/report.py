@@ -31,7 +31,8 @@ class Standing(enum.Enum):
     RESENT = enum.auto()
     SOME_KEPT = enum.auto()
     IN_DOUBT = enum.auto()
-    EARLIER_CHANGES_LEFT = enum.auto()
+    BACK_AT_LAST_COMMIT = enum.auto()
+    """The ledger does not say whether that commit is the last good run's, or that of a run that then failed."""
     LEFT_OPEN = enum.auto()
     COMMITTED = enum.auto()
     ROLLBACK_UNFINISHED = enum.auto()
@@ -48,6 +49,8 @@ class Report(NamedTuple):
     standing: Standing
     new_results: bool
     diagnosis: Diagnosis
+    diagnosis_is_news: bool
+    """False if it is unknown, or only spells out the name of the error."""
     credentials_may_be_stale: bool
     ways_out: list[WayOut]
     urn: str = ""
@@ -56,6 +59,10 @@ class Report(NamedTuple):
     """It was the create of a replacement that deletes first."""
     only_in_journal: str = ""
     """The entry of a create whose state Pulumi could not be given."""
+
+    @property
+    def was_only_cancelled(self) -> bool:
+        return all(failure.was_cancelled for failure in self.failures)
 
 
 class Drift(NamedTuple):
@@ -68,7 +75,8 @@ class Drift(NamedTuple):
 def failure_report(
     operation: str, outcome: Outcome, ledger: Ledger | None = None, effect: Effect = Effect.NONE, *, urn: str = ""
 ) -> Report:
-    from pulumi_saga._service.diagnosis import diagnose_error, is_about_credentials  # a good run need not load them
+    # A good run need not load these.
+    from pulumi_saga._service.diagnosis import diagnose_class, diagnose_error, is_about_credentials
 
     ledger = ledger or Ledger()
     first = outcome.failures[0]
@@ -90,6 +98,7 @@ def failure_report(
         standing=_standing(operation, outcome, ledger, effect),
         new_results=effect is Effect.NEW_RESULTS,
         diagnosis=diagnosis,
+        diagnosis_is_news=diagnosis.cause != "unknown" and diagnosis != diagnose_class(type(first.error).__name__),
         # Pulumi runs these two with the config of the last `up`.
         credentials_may_be_stale=operation in ("refresh", "delete") and is_about_credentials(first.error),
         ways_out=ways_out_of(outcome.failures, ledger, diagnosis),
@@ -105,7 +114,7 @@ def _standing(operation: str, outcome: Outcome, ledger: Ledger, effect: Effect) 
     if not outcome.committed and any(record.role is Role.OPENING for record in ledger.ordered()):
         return Standing.LEFT_OPEN
     if effect is Effect.CHANGES_LEFT:
-        return Standing.COMMITTED if outcome.committed else Standing.EARLIER_CHANGES_LEFT
+        return Standing.COMMITTED if outcome.committed else Standing.BACK_AT_LAST_COMMIT
     if outcome.doubts:
         return Standing.IN_DOUBT
     if not outcome.rollback:

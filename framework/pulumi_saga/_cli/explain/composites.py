@@ -19,22 +19,22 @@ from pulumi_saga._journal.entry import About, Entry, Name
 from pulumi_saga._ledger.ledger import Ledger
 from pulumi_saga._ledger.record import State
 from pulumi_saga._model.context import Settings
-from pulumi_saga._service.diagnosis import UNKNOWN, diagnose, for_a_step
+from pulumi_saga._service.diagnosis import UNKNOWN, diagnose, diagnose_class, for_a_step
+from pulumi_saga._service.next_steps import LOOK_FOR_DOUBTS
 from pulumi_saga._service.pulumi_command import stack_settings
 from pulumi_saga._service.secrecy import learn_from_ledger
 from pulumi_saga._service.stack_entries import StackPlace
 
 # The parts of the text that `_service.render.report_text` writes. Events hold nothing else of it.
 _SUMMARY = re.compile(
-    r"^(?:Could not (?P<action>roll back|wait for|\w+) (?P<step>.+?)|[A-Z]\w+ failed): [^\W\d]\w*(?::|$)", re.MULTILINE
-)
-_LIST = re.compile(r"\n\n(Rollback|In doubt\..*|Still exists):((?:\n  .*)+)")
-_ENDING = re.compile(
-    r"\n\n(?P<result>.+)\n(?:The fix belongs in the (?P<cause>program|state|environment)\. (?P<evidence>.+)\n)?"
-    r"Next: (?P<next>.+)$",
+    r"^(?:Could not (?P<action>roll back|wait for|\w+) (?P<step>.+?)|[A-Z]\w+ failed): (?P<error>[^\W\d]\w*)(?::|$)",
     re.MULTILINE,
 )
-_VERDICT = re.compile(r"The fix belongs in the (program|state|environment)\. (.+)(?:\nNext: (.+))?")
+_LIST = re.compile(r"\n\n(Rollback|In doubt\..*|Still exists):((?:\n  .*)+)")
+_CAUSE = r"(?:The fix belongs in the (?P<cause>program|state|environment)\.|What is in the way:) (?P<evidence>.+)"
+_NEXT = r"Next: (?P<next>.+(?:\n {6}\S.*)*)"
+_ENDING = re.compile(rf"\n\n(?P<result>.+)\n(?:{_CAUSE}\n)?{_NEXT}$", re.MULTILINE)
+_VERDICT = re.compile(rf"{_CAUSE}(?:\n{_NEXT})?")
 _STATES = {
     State.EXISTS: "done",
     State.CREATING: "under way, so it may exist",
@@ -53,8 +53,8 @@ def begins_verdict(line: str) -> bool:
 
 def verdict_in(text: str) -> Diagnosis | None:
     if verdict := _VERDICT.match(text):
-        next_step = verdict[3] or "Read the whole report."
-        return Diagnosis(cast(Place, verdict[1]), verdict[2], next_step[0].upper() + next_step[1:])
+        next_step = " ".join(_sentences(verdict["next"] or "Read the whole report."))
+        return Diagnosis(cast(Place, verdict["cause"] or "state"), verdict["evidence"], next_step)
     return None
 
 
@@ -74,16 +74,20 @@ def reported(urn: str | None, text: str) -> Failure | None:
     found = diagnose(first_failure(message), existing=first["action"] in ("update", "delete"))
     cause, evidence = found.cause, found.evidence
     remedy = "" if found == UNKNOWN else for_a_step(found.next)
-    if ending["cause"] not in (None, cause):  # the runner had the exceptions themselves
-        cause, evidence, remedy = cast(Place, ending["cause"]), ending["evidence"], ""
-    next_step = ending["next"]
-    if next_step.casefold() == remedy.casefold():
+    stated = _stated_cause(ending, first["error"])
+    if stated.cause not in ("unknown", cause):  # the runner had the exceptions themselves
+        cause, evidence, remedy = stated.cause, stated.evidence, ""
+    if stated.cause == "state" and not ending["cause"]:
+        remedy = ""  # "Next" has it. Older reports, which name the state, do not.
+    next_step = " ".join(line for line in _sentences(ending["next"]) if line != LOOK_FOR_DOUBTS)
+    next_step = next_step.replace("state forget URN ", "state forget <urn> ")
+    if next_step == remedy:
         remedy = ""
-    says_only_to_rerun = re.fullmatch(r"fix the cause, then run `pulumi \w+` again\.", next_step)
+    says_only_to_rerun = re.fullmatch(r"Fix the cause, then run `pulumi \w+` again\.", next_step)
     if not remedy or not says_only_to_rerun:
-        remedy = f"{_without_command(remedy)} {next_step[0].upper()}{next_step[1:]}".strip()
+        remedy = f"{_without_command(remedy)} {next_step}".strip()
     if "In doubt" in lists:
-        remedy = f"Look for what is in doubt, and remove it if it exists. {remedy}"
+        remedy = f"{LOOK_FOR_DOUBTS} {remedy}"
     parts = Urn.parse(urn or "")
     return Failure(
         urn,
@@ -101,6 +105,17 @@ def reported(urn: str | None, text: str) -> Failure | None:
         ],
         name=parts.name or None,
     )
+
+
+def _stated_cause(ending: re.Match[str], error: str) -> Diagnosis:
+    """A report has no line for the cause when the name of the error says it."""
+    if ending["evidence"]:
+        return Diagnosis(cast(Place, ending["cause"] or "state"), ending["evidence"], "")
+    return diagnose_class(error) or UNKNOWN
+
+
+def _sentences(next_steps: str) -> list[str]:
+    return [line[:1].upper() + line[1:] for line in map(str.strip, next_steps.split("\n"))]
 
 
 def first_failure(message: str) -> str:

@@ -101,7 +101,7 @@ def test_an_import_awaits_from_id():
 
 
 def test_a_connection_that_cannot_be_opened_fails_the_hook_that_asks_for_it():
-    with pytest.raises(OperationError, match="Could not create item.a: ConnectionRefusedError: nobody is there"):
+    with pytest.raises(OperationError, match="Could not create item/a: ConnectionRefusedError: nobody is there"):
         Harness(Shop).up(names=["a"], api=Api(host="down"))
 
 

@@ -150,9 +150,9 @@ class Machine(RuleBasedStateMachine):
         except KilledError as error:
             return error
         except OperationError as error:
-            if not faults or "AssertionError" in str(error):
+            is_left_open = "gate" in world.objects and not gate_was_disturbed
+            if not faults or is_left_open or "AssertionError" in str(error):
                 raise
-            assert gate_was_disturbed or "gate" not in world.objects, error
             return error
         if had_state or operation != self.harness.refresh:  # a refresh does not know of a killed create
             assert "gate" not in world.objects

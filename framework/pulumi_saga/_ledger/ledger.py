@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
-from pulumi_saga._ledger.record import Origin, Record, new_token
+from pulumi_saga._ledger.record import Origin, Record, Role, new_token
 from pulumi_saga._ledger.remote import Remote
 
 
@@ -49,7 +49,11 @@ class Ledger:
         self.lock = threading.RLock()
         self.edits: list[tuple[Any, ...]] = []
         """Those that the journal has not taken yet."""
+        self.changed: list[str] = []
+        """The id of each record as it is put or dropped, so that an index can catch up."""
         self._ever_within: defaultdict[str, set[str]] = defaultdict(set)
+        self._ever_pending: set[str] = set()
+        self._ever_openings: set[str] = set()
         for record in records:
             self._put(record)
 
@@ -80,6 +84,7 @@ class Ledger:
     def rewrite(self, change: Callable[[Record], Record]) -> None:
         """Restate every record, those of the log too. It is no edit, so it must come before the journal's snapshot."""
         self.records = {id: change(record) for id, record in self.records.items()}
+        self.changed += self.records
         for position, entry in self.log.items():
             if entry.before:
                 self.log[position] = entry._replace(before=change(entry.before))
@@ -87,6 +92,20 @@ class Ledger:
     def ordered(self) -> list[Record]:
         with self.lock:
             return sorted(self.records.values(), key=lambda record: record.rank)
+
+    def pending_adoptions(self) -> list[Record]:
+        with self.lock:
+            records = [self.records[id] for id in self._ever_pending if id in self.records]
+            pending = [record for record in records if record.adoption_pending]
+            self._ever_pending = {record.id for record in pending}
+        return pending
+
+    def openings(self) -> list[Record]:
+        """An inner one comes after the one that it needs."""
+        with self.lock:
+            self._ever_openings = {id for id in self._ever_openings if id in self.records}
+            openings = [self.records[id] for id in self._ever_openings]
+        return sorted(openings, key=lambda opening: (len(opening.needs), opening.rank))
 
     def renumbered(self) -> list[Record]:
         """In order, with ranks from zero. Each run ranks its records below the others, so ranks would drift."""
@@ -169,10 +188,16 @@ class Ledger:
 
     def _put(self, record: Record) -> None:
         self.records[record.id] = record
+        self.changed.append(record.id)
         if record.within:
             self._ever_within[record.within].add(record.id)
+        if record.adoption_pending:
+            self._ever_pending.add(record.id)
+        if record.role is Role.OPENING:
+            self._ever_openings.add(record.id)
 
     def _drop(self, id: str) -> None:
         for dropped in [id, *(record.id for record in self.all_within(id))]:
             self.records.pop(dropped, None)
+            self.changed.append(dropped)
             self._ever_within.pop(dropped, None)

@@ -6,11 +6,9 @@ from collections.abc import AsyncIterable, Callable, Collection
 from datetime import datetime
 from typing import Any, TypeVar
 
-from pulumi_saga._codec.names import class_named
 from pulumi_saga._errors import DeadlineError, JournalError, ProgramError, RefusedError, TransientError
 from pulumi_saga._ledger.ledger import Ledger
-from pulumi_saga._ledger.record import Record, Role, State
-from pulumi_saga._ledger.steps import result_of
+from pulumi_saga._ledger.record import Record
 from pulumi_saga._model.context import Context
 from pulumi_saga._model.symptoms import is_throttled
 from pulumi_saga._runner.clock import Clock
@@ -20,6 +18,7 @@ from pulumi_saga._runner.event_loop import finished
 from pulumi_saga._runner.host import CHANGING_HOOKS, BoundStep, Connections, Hook, Host, TemporaryObjects
 from pulumi_saga._runner.lag import Lags
 from pulumi_saga._runner.pace import Pace
+from pulumi_saga._runner.results import Results
 from pulumi_saga._runner.retry import asked_wait, call_policy, kind_of, retry, wait_policy
 
 T = TypeVar("T")
@@ -54,6 +53,7 @@ class Caller:
         self.made_now: set[str] = set()
         """The ids of the records whose objects this operation made."""
         self._caches: dict[frozenset[str], dict[Any, Any]] = {}
+        self._results: dict[tuple[type, frozenset[str]], Results] = {}
         self._ledger = ledger
         self._write_journal = write_journal
         self._journal_failed = False
@@ -225,15 +225,10 @@ class Caller:
         return frozenset(id for id in bound.remotes.values() if id in remotes and remotes[id].left)
 
     def results(self, bound: BoundStep, cls: type) -> list[Any]:
-        elsewhere = self._remotes_hidden_from(bound)
-        results = []
-        for record in self._ledger.ordered():
-            has_own_result = record.state is not State.CREATING and record.role in (Role.STEP, Role.OPENING)
-            if not has_own_result or not issubclass(class_named(record.step), cls):
-                continue
-            if elsewhere.isdisjoint(record.remotes.values()):
-                results.append(result_of(record))
-        return results
+        hidden = frozenset(self._remotes_hidden_from(bound))
+        if (cls, hidden) not in self._results:
+            self._results[cls, hidden] = Results(self._ledger, cls, hidden)
+        return self._results[cls, hidden].in_order()
 
     def _remotes_hidden_from(self, bound: BoundStep) -> set[str]:
         """During a move, a connection has two remotes, and a step sees only the one that it is on."""

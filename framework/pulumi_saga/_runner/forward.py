@@ -199,8 +199,8 @@ class SagaRun(_Run):
     def commit(self) -> None:
         self._stop_after_failure()
         self._progress.commit()
-        for record in self._ledger.ordered():
-            if record.adoption_pending and self._matcher.is_claimed(record):
+        for record in self._ledger.pending_adoptions():
+            if self._matcher.is_claimed(record):
                 self._ledger.put(record._replace(adoption_pending=False))
         self._ledger.commit()
         self._outcome.committed = True

@@ -1,14 +1,12 @@
 """Adds to a plan the temporary steps that its other lines need."""
 
 from pulumi_saga._ledger.ledger import Ledger
-from pulumi_saga._ledger.record import Role
 from pulumi_saga._runner.planned import Note, Planned, Verb
 
 
 def with_temporaries(lines: list[Planned], ledger: Ledger) -> list[Planned]:
     """Each stands before the first line that needs it."""
-    openings = [record for record in ledger.records.values() if record.role is Role.OPENING]
-    lines = [*(Planned(Verb.DELETE, opening, note=Note.LEFT_OPEN) for opening in openings), *lines]
+    lines = [*(Planned(Verb.DELETE, opening, note=Note.LEFT_OPEN) for opening in ledger.openings()), *lines]
     needed = {id for line in lines if line.makes_a_call for id in line.record.needs} & ledger.records.keys()
     if not needed:
         return lines

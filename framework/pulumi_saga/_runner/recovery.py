@@ -12,32 +12,33 @@ class Recovery:
 
     def __init__(self, transitions: Transitions) -> None:
         self._transitions = transitions
-        self._waiting: dict[str, str] = {}  # by the id of the record, that of the temporary step
+        self._waiting: dict[str, list[str]] = {}  # by the id of a temporary step, those of the records
 
     def at_start(self) -> None:
         ready = []
+        waits_for: dict[str | None, str] = {}
         for record in self._transitions.ledger.ordered():
             if record.is_certain or record.role is Role.OPENING:
                 continue
             if record.needs and record.role is not Role.TEMPORARY:
-                self._waiting[record.id] = record.needs[-1]
-            elif record.within in self._waiting:
-                self._waiting[record.id] = self._waiting[record.within]
+                waits_for[record.id] = record.needs[-1]
+            elif record.within in waits_for:
+                waits_for[record.id] = waits_for[record.within]
             else:
                 ready.append(record)
+                continue
+            self._waiting.setdefault(waits_for[record.id], []).append(record.id)
         self._recover(ready)
 
     def inside(self, temporary_id: str) -> None:
-        self._recover_waiting([id for id, waits_for in self._waiting.items() if waits_for == temporary_id])
+        self._recover_waiting(self._waiting.pop(temporary_id, []))
 
     def the_rest(self) -> None:
-        self._recover_waiting(list(self._waiting))
+        self._recover_waiting([id for ids in self._waiting.values() for id in ids])
 
     def _recover_waiting(self, ids: list[str]) -> None:
         records = self._transitions.ledger.records
-        for id in ids:
-            del self._waiting[id]
-        self._recover([records[id] for id in ids if id in records])
+        self._recover(sorted((records[id] for id in ids if id in records), key=lambda record: record.rank))
 
     def _recover(self, records: list[Record]) -> None:
         transitions = self._transitions

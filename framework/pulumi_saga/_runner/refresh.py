@@ -1,5 +1,6 @@
 """Brings the ledger to what the remote holds. It changes nothing there, except for temporary steps."""
 
+import functools
 from collections.abc import Iterator
 from functools import partial
 
@@ -9,7 +10,7 @@ from pulumi_saga._ledger.steps import abilities_of_record, encode_result, result
 from pulumi_saga._runner.calls import Caller
 from pulumi_saga._runner.jobs import Job
 from pulumi_saga._runner.lookups import Lookups, with_used_remotes
-from pulumi_saga._runner.pruning import record_strays
+from pulumi_saga._runner.pruning import Pruning
 
 
 class Refresh:
@@ -30,8 +31,8 @@ class Refresh:
     def listings(self, records: list[Record]) -> Iterator[Job]:
         """They follow the reads, so that our own objects are known as they are now."""
         for record in records:
-            if self._prunes and abilities_of_record(record).is_listing:
-                yield Job("list", record, partial(self._list, record.id))
+            if self._prunes and record.group and abilities_of_record(record).is_listing:
+                yield Job("list", record, partial(self._list, record.id), alone=True)
 
     def _read(self, record: Record) -> None:
         self._lookups.refresh(self._ledger, record)
@@ -51,7 +52,11 @@ class Refresh:
 
     def _list(self, id: str) -> None:
         if listing := self._ledger.records.get(id):  # its parent may be gone
-            record_strays(self._ledger, listing, self._lookups, self._caller)
+            self._pruning.record_strays(listing)
+
+    @functools.cached_property
+    def _pruning(self) -> Pruning:
+        return Pruning(self._ledger, self._lookups, self._caller)
 
     def _children_of(self, draft: Record) -> tuple[Record, ...]:
         """They have been read with their draft."""

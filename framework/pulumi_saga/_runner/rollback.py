@@ -16,7 +16,6 @@ from pulumi_saga._runner.declarations import identity_of
 from pulumi_saga._runner.guards import holder_name
 from pulumi_saga._runner.jobs import Job, run_in_order
 from pulumi_saga._runner.outcome import Reversal, RolledBack
-from pulumi_saga._runner.temporaries import openings_in
 from pulumi_saga._runner.transitions import Transitions, conflict
 
 
@@ -112,7 +111,7 @@ class Rollback:
         if record is None:
             return None
         can = abilities_of_record(record)
-        if record.role is Role.TEMPORARY and any(id in opening.needs for opening in openings_in(self._ledger)):
+        if record.role is Role.TEMPORARY and any(id in opening.needs for opening in self._ledger.openings()):
             return None  # one inside it could not be undone, and the next try needs this
         if can.is_probe:
             self._ledger.drop(record)

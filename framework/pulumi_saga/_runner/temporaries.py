@@ -7,23 +7,17 @@ knows of it before it is made, and one that could not be undone stays in state.
 
 import contextlib
 import threading
+from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterator
 from functools import partial
 
 from pulumi_saga._codec.secrets import one_line
 from pulumi_saga._errors import ClashError, DeadlineError
-from pulumi_saga._ledger.ledger import Ledger
 from pulumi_saga._ledger.record import Record, Role, new_token
 from pulumi_saga._ledger.steps import describe
 from pulumi_saga._runner.declarations import identity_of
 from pulumi_saga._runner.jobs import Job, Stop, run_siblings
 from pulumi_saga._runner.transitions import Transitions
-
-
-def openings_in(ledger: Ledger) -> list[Record]:
-    """An inner one comes after the one that it needs."""
-    openings = [record for record in ledger.ordered() if record.role is Role.OPENING]
-    return sorted(openings, key=lambda opening: len(opening.needs))
 
 
 class Temporaries:
@@ -38,6 +32,8 @@ class Temporaries:
         self._open: dict[str, str] = {}  # by the id of the declaration, that of the record that has its object
         self._in_block: list[str] = []
         self._failed: set[str] = set()  # the ids of what could not be made or undone, and is not tried again for now
+        self._changes_seen = 0
+        self._by_identity: defaultdict[Hashable, set[str]] = defaultdict(set)  # the ids of the records with an object
         self._turns: dict[Hashable, threading.Lock] = {}
 
     @contextlib.contextmanager
@@ -92,7 +88,7 @@ class Temporaries:
         return holder is not None and holder.is_certain
 
     def _make(self, declaration: Record) -> None:
-        for earlier in openings_in(self._ledger):
+        for earlier in self._ledger.openings():
             if earlier.source == declaration.id:
                 self._undo(earlier)  # it may be half made, half undone, or have run out
         opening = Record(
@@ -125,13 +121,22 @@ class Temporaries:
 
     def _own_record_of(self, opening: Record) -> Record | None:
         """As when a step that was permanent has just been made temporary. Its object must not be undone here."""
-        identity = identity_of(opening)
-        for record in self._ledger.ordered():
-            has_object = record.role is not Role.TEMPORARY and record.is_certain
+        for record in self._records_named(identity_of(opening)):
             is_elsewhere = self._ledger.left_remotes_of(record) != self._ledger.left_remotes_of(opening)
-            if has_object and record.step == opening.step and not is_elsewhere and identity_of(record) == identity:
+            if record.is_certain and not is_elsewhere:
                 return record
         return None
+
+    def _records_named(self, identity: Hashable) -> list[Record]:
+        records = self._ledger.records
+        with self._ledger.lock:
+            for id in set(self._ledger.changed[self._changes_seen :]):
+                if id in records and records[id].role is not Role.TEMPORARY:
+                    self._by_identity[identity_of(records[id])].add(id)
+            self._changes_seen = len(self._ledger.changed)
+            ids = {id for id in self._by_identity[identity] if id in records and identity_of(records[id]) == identity}
+            self._by_identity[identity] = ids
+            return [records[id] for id in ids]
 
     def _await_turn(self, opening: Record) -> None:
         """Pulumi works on several resources at once, and one must not undo the object while another uses it."""
@@ -164,7 +169,7 @@ class Temporaries:
         """Returns whether that worked. One failure does not keep the others from being undone."""
         has_worked = True
         # Undoing an inner one may make the outer one again, so the ledger is asked each time.
-        while spare := [each for each in openings_in(self._ledger) if self._is_spare(each, but)]:
+        while spare := [each for each in self._ledger.openings() if self._is_spare(each, but)]:
             has_worked &= self._try_to_undo(spare[-1])
         return has_worked
 

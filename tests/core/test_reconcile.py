@@ -122,7 +122,7 @@ def test_identity_may_be_a_property(script):
 
 def test_an_object_awaiting_cleanup_is_claimed_when_it_is_named_again(resource):
     world.fail("undo", "c", RefusedError("in use"))
-    with pytest.raises(OperationError, match="committed"):
+    with pytest.raises(OperationError, match="committed, so they stay"):
         resource.up(things("a=1", "b=1"))
     world.writes()
     resource.up(things("a=1", "b=1", "c=1"))

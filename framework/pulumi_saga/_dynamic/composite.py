@@ -1,7 +1,6 @@
 """The resource that programs construct."""
 
 import asyncio
-import contextlib
 import copy
 import inspect
 import os
@@ -18,10 +17,9 @@ from pulumi_saga._dynamic.leftovers import warn_of_leftovers
 from pulumi_saga._dynamic.outputs import Decoder
 from pulumi_saga._dynamic.properties import ID, LEDGER, META, PROVIDER, Meta, property_name
 from pulumi_saga._dynamic.signature import args_shape, hide_annotations, output_shapes
-from pulumi_saga._errors import JournalError, ProgramError
-from pulumi_saga._ledger.formats import revision_in
+from pulumi_saga._dynamic.tidying import tidy_journal
+from pulumi_saga._errors import ProgramError
 from pulumi_saga._model.args import Args
-from pulumi_saga._model.context import Settings
 from pulumi_saga._model.definition import Definition
 from pulumi_saga._model.saga import Saga
 from pulumi_saga._model.step import Step
@@ -112,7 +110,7 @@ class Composite(pulumi.CustomResource, Generic[A]):
         if ID in outputs:
             values["id"] = _declared_id(self.id, values[ID])
         if not pulumi.runtime.is_dry_run() and not os.environ.get("PULUMI_SKIP_CHECKPOINTS"):
-            values[LEDGER].apply(lambda ledger: _tidy_journal(ledger, packages.settings_for(package)))
+            values[LEDGER].apply(lambda ledger: tidy_journal(ledger, packages.settings_for(package)))
 
     @classmethod
     def steps(cls, saga: Saga, args: A) -> Mapping[str, object] | None:
@@ -170,13 +168,3 @@ def _declared_id(assigned: pulumi.Output[str], declared: pulumi.Output[str]) -> 
         return declared.apply(lambda output: output or id)
 
     return assigned.apply(choose)
-
-
-async def _tidy_journal(ledger: str | None, settings: Settings) -> None:
-    """Outputs resolve only once the engine has saved them, so the entry that led to them has done its job."""
-    if isinstance(ledger, str):
-        from pulumi_saga._journal.journal import Journal  # a preview need not load it
-
-        with contextlib.suppress(JournalError):  # the next run removes it
-            revision = revision_in(ledger)
-            await asyncio.to_thread(lambda: Journal.configured(settings).tidy(revision))

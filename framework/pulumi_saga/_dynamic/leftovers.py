@@ -9,6 +9,7 @@ import pulumi
 
 from pulumi_saga._codec.secrets import printable
 from pulumi_saga._dynamic import sdk
+from pulumi_saga._dynamic.tidying import tidy_the_rest
 from pulumi_saga._errors import SagaError
 
 
@@ -16,6 +17,7 @@ async def warn_of_leftovers() -> None:
     """For when every resource of the program is done. A preview picks nothing up, so it cannot tell."""
     if pulumi.runtime.is_dry_run() or sdk.is_mocked():
         return
+    await asyncio.to_thread(tidy_the_rest)
     with contextlib.suppress(SagaError, OSError):  # a run that needs the journal says what is wrong with it
         for warning in await asyncio.to_thread(_warnings):
             pulumi.warn(printable(warning))

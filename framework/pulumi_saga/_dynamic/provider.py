@@ -36,6 +36,7 @@ from pulumi_saga._dynamic.status import Status
 from pulumi_saga._dynamic.stored_state import StoredState
 from pulumi_saga._errors import Abandoned, ProgramError, SagaError
 from pulumi_saga._journal.journal import Journal
+from pulumi_saga._journal.survey import Survey
 from pulumi_saga._ledger.stack import Stack
 from pulumi_saga._model.context import Level
 from pulumi_saga._runner.host import Host, Shared
@@ -58,6 +59,7 @@ class Provider(dynamic.ResourceProvider):
         self._directory = Path.cwd()
         self._stack = Stack()
         self._shared = Shared()
+        self._survey = Survey()
         self._stored_state: StoredState | None = None
         self._previewed: set[str] = set()
         self._may_be_replaced: set[str] = set()
@@ -161,7 +163,7 @@ class Provider(dynamic.ResourceProvider):
             stack=self._stack,
             shared=self._shared,
         )
-        journal = functools.partial(Journal.configured, self._setting)
+        journal = functools.partial(Journal.configured, self._setting, self._survey)
         backend, stack_id = functools.partial(_backend, self._directory), functools.partial(_stack_id, self._directory)
         try:
             self._learn_config(stack_of(host.urn))

@@ -3,6 +3,7 @@
 import contextlib
 import secrets
 import threading
+from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 
@@ -22,6 +23,9 @@ class Bucket:
 
     def names(self) -> list[str]:
         return self._objects.keys("entries/")
+
+    def names_starting(self, prefixes: Collection[str]) -> list[str]:
+        return [prefix + rest for prefix in prefixes for rest in self._objects.keys(f"entries/{prefix}")]
 
     def read(self, name: str) -> list[bytes]:
         def chunk(index: int) -> bytes:

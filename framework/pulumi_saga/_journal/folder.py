@@ -4,7 +4,7 @@ import contextlib
 import errno
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from pulumi_saga._journal.store import BusyError
@@ -21,8 +21,11 @@ class Folder:
         self._written: dict[str, int] = {}
 
     def names(self) -> list[str]:
+        return sorted(self.names_starting([""]))
+
+    def names_starting(self, prefixes: Collection[str]) -> list[str]:
         try:
-            return sorted(name.removesuffix(_SUFFIX) for name in os.listdir(self._path) if name.endswith(_SUFFIX))
+            return [name.removesuffix(_SUFFIX) for name in os.listdir(self._path) if name.endswith(_SUFFIX)]
         except (FileNotFoundError, NotADirectoryError):
             return []
 

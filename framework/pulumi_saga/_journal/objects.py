@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, urlsplit
 
 import boto3
+import botocore.session
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
@@ -53,7 +54,12 @@ class Objects:
         self._bucket = parts.netloc
         self._prefix = f"{parts.path.strip('/')}/".lstrip("/")
         with _as_os_errors():
-            session = boto3.Session(profile_name=options.get("profile"), region_name=options.get("region"))
+            core = botocore.session.get_session()
+            # Dates stay text: parsing the one of each key takes most of the time of a long listing.
+            core.get_component("response_parser_factory").set_parser_defaults(timestamp_parser=str)
+            session = boto3.Session(
+                botocore_session=core, profile_name=options.get("profile"), region_name=options.get("region")
+            )
             self._s3 = _client(session, options.get("endpoint"), ATTEMPTS)
             self._s3_without_resends = _client(session, options.get("endpoint"), 1)
 
@@ -71,7 +77,8 @@ class Objects:
                 body = reply["Body"].read()
         except FileNotFoundError:
             return None
-        age = parsedate_to_datetime(reply["ResponseMetadata"]["HTTPHeaders"]["date"]) - reply["LastModified"]
+        headers = reply["ResponseMetadata"]["HTTPHeaders"]
+        age = parsedate_to_datetime(headers["date"]) - parsedate_to_datetime(headers["last-modified"])
         return Stored(body, reply["ETag"], age.total_seconds())
 
     def put(self, key: str, body: bytes, *, replacing: str | None) -> str | None:

@@ -1,6 +1,7 @@
 """Where entries are kept."""
 
 import threading
+from collections.abc import Collection
 from contextlib import AbstractContextManager
 from typing import Protocol
 
@@ -15,6 +16,9 @@ class Store(Protocol):
     location: str
 
     def names(self) -> list[str]: ...
+
+    def names_starting(self, prefixes: Collection[str]) -> list[str]:
+        """At least those, in any order. A store that cannot ask for fewer gives all its names."""
 
     def read(self, name: str) -> list[bytes]:
         """The chunks that were written whole; none when the name is not there. One that has gone missing is empty."""

@@ -23,6 +23,7 @@ from pulumi_saga._dynamic.provider import import_ahead, log
 from pulumi_saga._dynamic.status import Status
 from pulumi_saga._errors import Abandoned, JournalError
 from pulumi_saga._journal.journal import Journal
+from pulumi_saga._journal.survey import Survey
 from pulumi_saga._ledger.stack import Stack
 from pulumi_saga._model.definition import Definition
 from pulumi_saga._plugin import dialects
@@ -45,6 +46,7 @@ class Resources:
         self._stack = Stack()
         self._stack.stored = lambda: config.state.ledgers(log)
         self._shared = Shared()
+        self._survey = Survey()
         self._checked: set[str] = set()
         self._created: list[str] = []  # the revisions whose entries no program removes from the journal
 
@@ -136,10 +138,7 @@ class Resources:
             return
         shown = set(self._config.state.shown_of(created, secrets=False))
         with contextlib.suppress(JournalError):  # the next run that looks at the resource removes it
-            journal = Journal.configured(self._config.settings)
-            for name in journal.names():
-                if name.revision in shown:
-                    journal.remove(name)
+            Journal.configured(self._config.settings).tidy_all(shown)
 
     def _import(self, request: Any, context: Any) -> Any:
         from pulumi_saga._service.importing import imported
@@ -182,7 +181,7 @@ class Resources:
             return attach_partial_state(context, saved.id, outputs, error._reason_for_state)
 
         config = self._config
-        journal = functools.partial(Journal.configured, config.settings)
+        journal = functools.partial(Journal.configured, config.settings, self._survey)
         service = Service(host, journal, config.backend, save_partial, config.stack_id, config.state.shows)
         self._under_way[context] = request.urn
         try:

@@ -39,7 +39,7 @@ def journaled(journal: Journal, host: Host, about: About, ledger: Ledger) -> Ite
         host.log("info", "Waiting for another run to let go of this resource.")
 
     with journal.lock(name, on_wait) as lock_lost:
-        names = journal.tidy(ledger.revision)
+        names = journal.tidy(ledger.revision, [name.resource])
         for other in names:
             if other.resource == name.resource and other.base not in (name.base, REPORT):
                 host.log("warn", f"A journal entry of other state is left alone: `pulumi-saga journal show {other}`")
@@ -71,14 +71,13 @@ def journaled(journal: Journal, host: Host, about: About, ledger: Ledger) -> Ite
 
 def _take_over_from_release_1(journal: Journal, about: About, organization: str) -> None:
     """The name of a create's entry depends on the backend, which that release may have called otherwise."""
-    creates = [name for name in journal.names() if name.base == CREATE]
-    if not creates:
+    if not journal.had_creates():
         return
     former = backend_in_release_1(Path.cwd(), organization)
     if former == about.backend:
         return
-    for name in creates:
-        if name.resource == resource_digest(about.urn, former) and journal.is_from_release_1(name):
+    for name in journal.current([resource_digest(about.urn, former)]):
+        if name.base == CREATE and journal.is_from_release_1(name):
             hand_over(journal, name, about)
 
 

@@ -8,11 +8,9 @@ from collections.abc import Callable, Sequence
 
 from pulumi_saga._errors import JournalError
 from pulumi_saga._journal.entry import CREATE, About, Name
-from pulumi_saga._journal.journal import Journal, resource_digest
-from pulumi_saga._ledger.record import new_token
+from pulumi_saga._journal.journal import Journal, resource_digest, revision_for
+from pulumi_saga._journal.survey import TAG_LENGTH
 from pulumi_saga._model.context import Level
-
-_TAG_LENGTH = 8
 
 
 def stack_of(urn: str) -> str:
@@ -25,7 +23,7 @@ def in_stack(urn: str, stack: str) -> str:
 
 def new_revision(about: About) -> str:
     """It starts alike for a resource in any stack, so that its entries are found without opening all the others."""
-    return _tag(about.urn, about.backend) + new_token()[_TAG_LENGTH:]
+    return revision_for(_tag(about.urn, about.backend), resource_digest(about.urn, about.backend))
 
 
 def interrupted_create(
@@ -34,16 +32,19 @@ def interrupted_create(
     aliases: Sequence[str],
     stack_id: Callable[[str], str],
     log: Callable[[Level, str], None],
+    *,
+    preview: bool,
 ) -> Name | None:
     """The entry of this resource, under its URN or an earlier one."""
-    creates = [name for name in journal.names() if name.base == CREATE]
-    for urn in (about.urn, *aliases):
-        resource = resource_digest(urn, about.backend)
+    resources = [resource_digest(urn, about.backend) for urn in (about.urn, *aliases)]
+    names = [] if preview and not journal.surveyed(resources) else journal.current(resources)
+    creates = [name for name in names if name.base == CREATE]
+    for resource in resources:
         if own := next((name for name in creates if name.resource == resource), None):
             return own
     tags = tuple(_tag(urn, about.backend) for urn in (about.urn, *aliases))
-    for name in creates:
-        if not name.revision.startswith(tags):
+    for name in journal.surveyed(tags):
+        if name.base != CREATE:
             continue
         try:
             other = journal.entry(name).about
@@ -85,4 +86,4 @@ def hand_over(journal: Journal, name: Name, to: About) -> None:
 
 
 def _tag(urn: str, backend: str) -> str:
-    return hashlib.sha256(f"{backend}\n{in_stack(urn, '')}".encode()).hexdigest()[:_TAG_LENGTH]
+    return hashlib.sha256(f"{backend}\n{in_stack(urn, '')}".encode()).hexdigest()[:TAG_LENGTH]

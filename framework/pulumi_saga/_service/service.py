@@ -24,7 +24,6 @@ from pulumi_saga._runner.calls import Caller
 from pulumi_saga._runner.host import Host
 from pulumi_saga._runner.outcome import Outcome
 from pulumi_saga._runner.planned import Plan
-from pulumi_saga._runner.temporaries import openings_in
 from pulumi_saga._service import preview as previews
 from pulumi_saga._service import remotes, renames, secrecy
 from pulumi_saga._service.clients import Clients
@@ -59,7 +58,7 @@ class Service:
             if replaced := self.host.stack.diffed.pop(self.host.urn, None):
                 previews.show_replacement(self.host, replaced, program.options, show=preview or show_replacement)
             if preview:
-                self._show_plan(program, Ledger(), self._interrupted_create(journal, desired))
+                self._show_plan(program, Ledger(), self._interrupted_create(journal, desired, preview=True))
             else:
                 previews.outputs_of(previews.quiet_plan(program, Ledger()), program)
 
@@ -72,7 +71,7 @@ class Service:
                 interrupted = self._interrupted(ledger)
             else:
                 ledger = Ledger()
-                interrupted = self._interrupted_create(self.journal(), desired)
+                interrupted = self._interrupted_create(self.journal(), desired, preview=True)
             plan, outputs = self._show_plan(program, ledger, interrupted)
             if interrupted or ledger.unfinished or plan.may_move:
                 return {}  # even a step that looks unchanged may have to be made again
@@ -205,7 +204,7 @@ class Service:
         with own_secrets(), reported("refresh", self.host.urn):
             ledger = self._ledger(saved)
             before = ledger.ordered()
-            interrupted = self._interrupted(ledger)
+            interrupted = self._interrupted_now(ledger)
             if interrupted and self._undo_temporaries_of(interrupted, ledger):
                 interrupted = None
             self._refresh(ledger, is_interrupted=interrupted is not None)
@@ -227,7 +226,7 @@ class Service:
         with self._journaled("refresh", ledger, ledger.organization) as (entry, _):
             outcome = operations.refresh(ledger, self._confirmed_caller(ledger, entry.sync), is_interrupted=False)
             # Pulumi saves nothing of a failed refresh, so then the entry is the only record of what is still open.
-            close(self.host, entry, entry.sync if openings_in(ledger) else entry.remove)
+            close(self.host, entry, entry.sync if ledger.openings() else entry.remove)
             self._raise_for_refresh(outcome, ledger, entry)
 
     def _undo_temporaries_of(self, interrupted: Name, stored: Ledger) -> bool:
@@ -236,11 +235,11 @@ class Service:
         if left.ledger is None or left.about is None:
             return False
         was_refresh = left.about.operation == "refresh"
-        if not was_refresh and not openings_in(left.ledger):
+        if not was_refresh and not left.ledger.openings():
             return False
         with self._journaled(left.about.operation, stored, stored.organization) as (entry, ledger):
             outcome = operations.undo_temporaries(ledger, self._confirmed_caller(ledger, entry.sync))
-            is_done = was_refresh and not openings_in(ledger)
+            is_done = was_refresh and not ledger.openings()
             is_closed = close(self.host, entry, entry.remove if is_done else entry.sync)
             self._raise_for_refresh(outcome, ledger, entry)
         return is_done and is_closed
@@ -250,7 +249,7 @@ class Service:
             return
         held = ledger.with_records(ledger.ordered())  # an earlier run's rollback is no part of this report
         error = OperationError(failure_report("refresh", outcome, held, urn=self.host.urn))
-        if entry and openings_in(ledger):
+        if entry and ledger.openings():
             self._keep_report(entry, error)  # which tells the `state` commands that the run has ended
         raise error
 
@@ -313,21 +312,26 @@ class Service:
         raise error
 
     def _interrupted(self, ledger: Ledger) -> Name | None:
-        names = self.journal().tidy(ledger.revision)
+        """For a plan. It asks the journal nothing more about a resource that had no entry when the command began."""
+        return self._interrupted_now(ledger) if self.journal().surveyed([ledger.revision]) else None
+
+    def _interrupted_now(self, ledger: Ledger) -> Name | None:
+        resource = resource_digest(self.host.urn, self.backend(ledger.organization))
+        names = self.journal().tidy(ledger.revision, [resource])
         return next((name for name in names if name.base == ledger.revision), None)
 
-    def _interrupted_create(self, journal: Journal, desired: Desired) -> Name | None:
-        if not any(name.base == CREATE for name in journal.names()):
+    def _interrupted_create(self, journal: Journal, desired: Desired, *, preview: bool) -> Name | None:
+        if preview and not journal.had_creates():
             return None  # and the backend need not be looked up
         about = self._about("create", desired.organization)
-        name = renames.interrupted_create(journal, about, desired.aliases, self.stack_id, self.host.log)
+        name = renames.interrupted_create(journal, about, desired.aliases, self.stack_id, self.host.log, preview=preview)
         if name and self.is_in_state(name.revision):
             journal.remove(name)  # it made the resource that is now being replaced
             return None
         return name
 
     def _take_over_interrupted_create(self, desired: Desired) -> None:
-        name = self._interrupted_create(self.journal(), desired)
+        name = self._interrupted_create(self.journal(), desired, preview=False)
         about = self._about("create", desired.organization)
         if name and name.resource != resource_digest(about.urn, about.backend):
             renames.hand_over(self.journal(), name, about)

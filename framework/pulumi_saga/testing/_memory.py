@@ -2,7 +2,7 @@
 
 import contextlib
 import threading
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from pulumi_saga._errors import Abandoned
 
@@ -17,6 +17,9 @@ class Memory:
 
     def names(self) -> list[str]:
         return sorted(self._entries)
+
+    def names_starting(self, prefixes: Collection[str]) -> list[str]:
+        return list(self._entries)
 
     def read(self, name: str) -> list[bytes]:
         return list(self._entries.get(name, ()))

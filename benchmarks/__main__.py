@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks import in_process, on_engine
+from benchmarks import full_journal, in_process, on_engine, shapes
 from benchmarks.chart import chart
 from benchmarks.measuring import Row
 
@@ -13,7 +13,15 @@ COMMANDS = [on_engine.small, on_engine.preview, on_engine.wide, on_engine.each, 
 OTHERS = [
     on_engine.plugin,
     on_engine.large,
+    full_journal.journal_folder,
+    full_journal.journal_s3,
     in_process.growth,
+    shapes.commits,
+    shapes.secret_results,
+    shapes.results_in_find,
+    shapes.drafts,
+    shapes.pruning,
+    shapes.refresh,
     in_process.redaction,
     in_process.durable,
     in_process.fastly,
@@ -26,7 +34,7 @@ ALL = {run.__name__: run for run in COMMANDS + OTHERS}
 @click.option("--chart", "svg", type=Path, help="Draw the whole commands into this SVG file.")
 def main(names: tuple[str, ...], svg: Path | None) -> None:
     """Run the benchmarks of these NAMES, or all of them."""
-    print("| Work | Against | Ours | Theirs | Ratio | Target |\n|---|---|---|---|---|---|")
+    print("| Work | Against | Ours | Theirs | Ratio | Spread | Target |\n|---|---|---|---|---|---|---|")
     drawn = []
     missed = False
     for name in names or ALL:
@@ -52,8 +60,15 @@ def _line(row: Row) -> str:
         target = f"at most {row.limit:.3g}"
     if row.ratio > row.limit:
         target += " (missed)"
-    cells = [row.work, row.against, f"{row.ours:.3g} {row.unit}", f"{row.theirs:.3g} {row.unit}", ratio, target]
+    figures = [f"{row.ours:.3g} {row.unit}", f"{row.theirs:.3g} {row.unit}"]
+    cells = [row.work, row.against, *figures, ratio, _spread(row), target]
     return f"| {' | '.join(cells)} |"
+
+
+def _spread(row: Row) -> str:
+    """The lowest and the highest ratio of one round."""
+    ratios = [1 / ratio if row.limit < 1 else ratio for ratio in row.round_ratios]
+    return f"{min(ratios):.3g} to {max(ratios):.3g}" if len(ratios) > 1 else "one figure"
 
 
 main()

@@ -10,7 +10,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from benchmarks.measuring import Row, medians, seconds
+from benchmarks.measuring import Row, in_turn, seconds
 from pulumi_saga import mark_secret
 from pulumi_saga._codec.secrets import as_in_a_new_process, redact
 from pulumi_saga._journal.folder import Folder
@@ -29,8 +29,8 @@ STEPS = 200
 def durable() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder, _dbos(folder) as dbos, _taskflow(folder) as taskflow:
         sides = [lambda: _create(folder, STEPS), lambda: _bare(folder), dbos, taskflow]
-        medians(1, *sides)  # imports and schemas
-        ours, bare, *peers = (took / STEPS * 1000 for took in medians(7, *sides))
+        in_turn(1, *sides)  # imports and schemas
+        ours, bare, *peers = ([took / STEPS * 1000 for took in side] for side in in_turn(7, *sides))
     yield Row("One durable no-op step", "a bare append and `fsync`", ours, bare, "ms", 3)
     for name, theirs in zip(("DBOS on SQLite", "TaskFlow on SQLite"), peers, strict=True):
         yield Row("One durable no-op step", name, ours, theirs, "ms", 1 / 4)
@@ -39,7 +39,7 @@ def durable() -> Iterator[Row]:
 def growth() -> Iterator[Row]:
     """Without the engine, whose start-up would flatter the ratio."""
     with tempfile.TemporaryDirectory() as folder:
-        ours, theirs = medians(3, lambda: _create(folder, 10_000), lambda: _create(folder, 1_000))
+        ours, theirs = in_turn(3, lambda: _create(folder, 10_000), lambda: _create(folder, 1_000))
     yield Row("10,000 steps: create, in process", "1,000 steps", ours, theirs, "s", 12)
 
 
@@ -51,7 +51,7 @@ def redaction() -> Iterator[Row]:
         with as_in_a_new_process():
             return seconds(lambda: redact(json.dumps([f'"{mark_secret(token)}"' for token in tokens])))
 
-    ours, theirs = medians(3, lambda: hide(10_000), lambda: hide(1_000))
+    ours, theirs = in_turn(3, lambda: hide(10_000), lambda: hide(1_000))
     yield Row("10,000 secrets with one prefix: marked and hidden", "1,000 secrets", ours, theirs, "s", 12)
 
 
@@ -69,8 +69,8 @@ def fastly() -> Iterator[Row]:
             return reads, len(simulator.calls) - reads
 
     (reads, writes), (few_reads, _) = calls(200), calls(4)
-    yield Row("Changing 1 of 200 Fastly children: writes", "the limit", writes, 6, "calls", 1)
-    yield Row("Changing 1 of 200 Fastly children: reads", "1 of 4 children", reads, few_reads, "calls", 1)
+    yield Row("Changing 1 of 200 Fastly children: writes", "the limit", [writes], [6], "calls", 1)
+    yield Row("Changing 1 of 200 Fastly children: reads", "1 of 4 children", [reads], [few_reads], "calls", 1)
 
 
 def ledger_bytes_per_step() -> float:

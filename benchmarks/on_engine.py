@@ -2,12 +2,11 @@
 
 import contextlib
 import functools
-import statistics
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.measuring import Row, medians, seconds
+from benchmarks.measuring import Row, in_turn, seconds
 from tools.stack import Stack
 
 PROGRAMS = Path(__file__).with_name("programs")
@@ -51,17 +50,17 @@ def unchanged_preview(stack: Stack) -> float:
 
 
 def small() -> Iterator[Row]:
-    ours, theirs = medians(21, lambda: up("saga", 1, steps=5), lambda: up("plain", 1, steps=5))
+    ours, theirs = in_turn(21, lambda: up("saga", 1, steps=5), lambda: up("plain", 1, steps=5))
     yield Row("`up`, 1 composite of 5 instant steps", "hand-written", ours, theirs, "s", 1.10)
 
 
-def previews(rounds: int, side: str, count: int, steps: int) -> list[float]:
+def previews(rounds: int, side: str, count: int, steps: int) -> list[list[float]]:
     with project(side, count, steps=steps) as ours, project("plain", count, steps=steps) as plain:
         for stack in ours, plain:
             stack.env["PULUMI_SKIP_CHECKPOINTS"] = "true"  # only to set up sooner
             stack.up()
             unchanged_preview(stack)  # which removes what the journal has of the creates
-        return medians(rounds, lambda: unchanged_preview(ours), lambda: unchanged_preview(plain))
+        return in_turn(rounds, lambda: unchanged_preview(ours), lambda: unchanged_preview(plain))
 
 
 def preview() -> Iterator[Row]:
@@ -72,7 +71,7 @@ def preview() -> Iterator[Row]:
 def plugin() -> Iterator[Row]:
     for side, way in ("served", "with `use`"), ("by_schema", "as from an SDK"):
         for rounds, count in (21, 1), (5, 100):
-            ours, theirs = medians(rounds, *(functools.partial(up, each, count, steps=5) for each in (side, "plain")))
+            ours, theirs = in_turn(rounds, *(functools.partial(up, each, count, steps=5) for each in (side, "plain")))
             yield Row(f"Plugin, {way}: `up` of {count}", "hand-written", ours, theirs, "s", 1)
         ours, theirs = previews(5, side, 500, steps=5)
         yield Row(f"Plugin, {way}: `preview` of 500 unchanged", "hand-written", ours, theirs, "s", 1)
@@ -82,12 +81,12 @@ def wide() -> Iterator[Row]:
     def run(side: str) -> float:
         return up(side, 64, "--parallel", "64", steps=5, latency=0.2)
 
-    ours, theirs = medians(3, lambda: run("saga"), lambda: run("plain"))
+    ours, theirs = in_turn(3, lambda: run("saga"), lambda: run("plain"))
     yield Row("`up --parallel 64`, 64 composites of 5 calls of 200 ms", "hand-written", ours, theirs, "s", 1 / 2.5)
 
 
 def each() -> Iterator[Row]:
-    ours, theirs = medians(
+    ours, theirs = in_turn(
         3, lambda: up("saga", 1, steps=200, latency=0.05, parallel=16), lambda: up("plain", 1, steps=200, latency=0.05)
     )
     yield Row("`up`, 200 calls of 50 ms, `parallel=16`", "hand-written, in sequence", ours, theirs, "s", 1 / 2.5)
@@ -95,8 +94,8 @@ def each() -> Iterator[Row]:
 
 def many() -> Iterator[Row]:
     first = up("saga", 100, steps=10)
-    theirs = up("plain", 1000, steps=1)
-    ours = statistics.median([first, up("saga", 100, steps=10), up("saga", 100, steps=10)])
+    theirs = [up("plain", 1000, steps=1)]
+    ours = [first, up("saga", 100, steps=10), up("saga", 100, steps=10)]
     yield Row("`up`, 100 composites of 10 instant steps", "1,000 resources, run once", ours, theirs, "s", 1 / 12)
 
 
@@ -114,6 +113,6 @@ def large() -> Iterator[Row]:
             return took
 
     for operation in "create", "no-change diff", "rollback":
-        ours, theirs = medians(3, functools.partial(run, operation, 10_000), functools.partial(run, operation, 1_000))
+        ours, theirs = in_turn(3, functools.partial(run, operation, 10_000), functools.partial(run, operation, 1_000))
         yield Row(f"10,000 steps: {operation}", "1,000 steps", ours, theirs, "s", 12)
-    yield Row("10,000 steps: the host's peak memory", "the limit", max(peaks) / 1e6, 300, "MB", 1)
+    yield Row("10,000 steps: the host's peak memory", "the limit", [max(peaks) / 1e6], [300], "MB", 1)

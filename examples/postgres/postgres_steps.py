@@ -1,3 +1,5 @@
+"""Steps written by hand, for the tutorial. To use ready ones, import them from `pulumi_saga_postgres`."""
+
 import dataclasses
 from typing import Literal
 

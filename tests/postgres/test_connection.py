@@ -18,8 +18,8 @@ SHOP = objects(step("Role", name="app"), step("Database", name="shop"))
 
 
 @pytest.fixture
-def app():
-    return Harness(Objects, config=managed_admin())
+def app(request):
+    return Harness(Objects, config=managed_admin(request))
 
 
 @pytest.mark.parametrize(

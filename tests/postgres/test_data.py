@@ -14,8 +14,8 @@ EXTENSION = step("Extension", database="shop", name="citext", within="database")
 
 
 @pytest.fixture
-def app():
-    return Harness(Objects, config=managed_admin())
+def app(request):
+    return Harness(Objects, config=managed_admin(request))
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import pytest
 from postgres_composites import managed_admin, memberships
 from postgres_example import run
 from pulumi_saga import Arg, Args, Composite, ListArg, arg
-from pulumi_saga.testing import Harness, OperationError
+from pulumi_saga.testing import Harness, OperationError, sweep
 from pulumi_saga_postgres import Grant, Grants, Members, Membership, Postgres
 
 
@@ -27,8 +27,8 @@ class Access(Composite[AccessArgs]):
 
 
 @pytest.fixture
-def access():
-    config = managed_admin()
+def access(request):
+    config = managed_admin(request)
     run("SET ROLE admin; CREATE ROLE app; CREATE ROLE intern; CREATE ROLE staff")
     run("CREATE DATABASE shop OWNER admin")
     run("SET ROLE admin; CREATE TABLE paid (id int); CREATE SEQUENCE number", "shop")
@@ -89,3 +89,17 @@ def test_a_listing_that_fails_is_an_error(access):
     run("REVOKE CONNECT ON DATABASE shop FROM public, admin")
     with pytest.raises(OperationError, match="permission denied for database"):
         access.refresh()
+
+
+class Borrowed(Composite[AccessArgs]):
+    @classmethod
+    def steps(cls, saga, args):
+        grants = {each: Grant(role="app", privilege=each, database="shop") for each in args.privileges}
+        with saga.temporary("access", Membership(role="staff")) as inside:
+            inside.each("grant", grants, prune=Grants(database="shop"))
+
+
+def test_the_sweep_of_pruned_grants_through_a_temporary_membership(access):
+    run("ALTER DATABASE shop OWNER TO staff; GRANT CONNECT ON DATABASE shop TO staff")
+    series = [{"privileges": ["CONNECT"]}, {"privileges": ["CREATE"]}]
+    sweep(Borrowed, series, lambda: acls() | memberships(), config=access.config, pairs=5)

@@ -21,15 +21,15 @@ REFUSED = step("Extension", key="refused", database="postgres", name="no such ex
 
 
 @pytest.fixture
-def app():
-    return Harness(Objects, config=managed_admin())
+def app(request):
+    return Harness(Objects, config=managed_admin(request))
 
 
 def may(privilege):
     return run(f"SELECT has_schema_privilege('app', 'orders', '{privilege}')", "shop") == {True}
 
 
-def test_the_sweep_of_roles():
+def test_the_sweep_of_roles(request):
     passwords = ["first password", "second password"]
     first = objects(GROUP, ROLE, MEMBERSHIP)
     changed = ROLE | {"password": passwords[1], "connection_limit": 5, "create_databases": True}
@@ -38,17 +38,17 @@ def test_the_sweep_of_roles():
     def with_passwords():
         return snapshot() | {word for word in passwords if can_log_in("app", word)}
 
-    sweep(Objects, [first, second], with_passwords, config=managed_admin(), pairs=5)
+    sweep(Objects, [first, second], with_passwords, config=managed_admin(request), pairs=5)
 
 
-def test_the_sweep_of_databases():
-    config = managed_admin()
+def test_the_sweep_of_databases(request):
+    config = managed_admin(request)
     run("CREATE ROLE app; GRANT app TO admin")
     sweep(Objects, [objects(DATABASE), objects(DATABASE | {"owner": "app"})], snapshot, config=config, pairs=5)
 
 
-def test_the_sweep_of_what_is_in_a_database():
-    config = managed_admin()
+def test_the_sweep_of_what_is_in_a_database(request):
+    config = managed_admin(request)
     run("CREATE ROLE app; CREATE ROLE staff; GRANT staff TO admin")
     run("CREATE DATABASE shop OWNER staff")
     extension = EXTENSION | {"name": "tcn"}
@@ -237,6 +237,15 @@ def test_a_privilege_that_another_role_gave_too_is_not_reported_as_revoked(app):
     run("SET ROLE lead; GRANT USAGE ON SCHEMA orders TO app", "shop")
     with pytest.raises(OperationError, match="It is from lead"):
         app.up(objects(ROLE, DATABASE, SCHEMA))
+
+
+def test_a_privilege_that_was_passed_on_is_kept(app):
+    app.up(objects(GROUP, ROLE, DATABASE, SCHEMA, GRANT | {"grantable": True}))
+    run("SET ROLE app; GRANT USAGE ON SCHEMA orders TO staff", "shop")
+    before = snapshot()
+    with pytest.raises(OperationError, match="dependent privileges exist"):
+        app.up(objects(GROUP, ROLE, DATABASE, SCHEMA))
+    assert snapshot() == before
 
 
 def test_a_role_that_has_come_to_own_the_object_keeps_its_privileges(app):

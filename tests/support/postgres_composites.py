@@ -35,9 +35,11 @@ def objects(*steps):
     return {"steps": list(steps)}
 
 
-def managed_admin():
+def managed_admin(request):
     """Makes an admin that is no superuser, as managed services give one, and returns the config to act as it."""
     run(f"SET password_encryption = md5; CREATE ROLE admin LOGIN CREATEROLE CREATEDB PASSWORD '{ADMIN_PASSWORD}'")
+    # From version 16, it could not be dropped before the roles that it has granted.
+    request.addfinalizer(lambda: run("DROP OWNED BY admin"))
     return {"postgres:user": "admin", "postgres:password": ADMIN_PASSWORD}
 
 

@@ -1,6 +1,6 @@
 """Steps and composites for AWS. They act as the identity that pulumi-aws has, through an `Aws` in the `Args`."""
 
-from pulumi_saga_aws._access_keys import AccessKeyWorks, IamAccessKey, IssuedKey
+from pulumi_saga_aws._access_keys import AccessKeyWorks, IamAccessKey, IamRotatingAccessKey, IssuedKey
 from pulumi_saga_aws._bucket_events import BucketEvents, BucketEventsArgs
 from pulumi_saga_aws._bucket_notification import BucketNotification, BucketNotificationArgs
 from pulumi_saga_aws._call import AwsCall
@@ -40,6 +40,7 @@ __all__ = [
     "IamRole",
     "IamRolePolicy",
     "IamRolePolicyAttachment",
+    "IamRotatingAccessKey",
     "IamUser",
     "IamUserPolicy",
     "IssuedKey",

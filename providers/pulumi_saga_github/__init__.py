@@ -24,6 +24,7 @@ __all__ = [
 _COMPOSITES = {
     "DeliveredAccessKey": "_delivered_key",
     "DeliveredAccessKeyArgs": "_delivered_key",
+    "RotatingSigningSecret": "_webhook",  # not public: it is here for a name in state that outlasts its file
     "Webhook": "_webhook",
     "WebhookArgs": "_webhook",
 }

@@ -6,10 +6,11 @@ from typing import Any
 import pulumi
 
 from pulumi_saga import Arg, Composite, Context, ListArg, Probe, ProgramError, Saga, Secret, arg
-from pulumi_saga_aws import AccessKeyWorks, IamAccessKey, IamUser, IamUserPolicy
+from pulumi_saga_aws import AccessKeyWorks, IamAccessKey, IamRotatingAccessKey, IamUser, IamUserPolicy
+from pulumi_saga_aws._access_keys import IssuedKey, recorded_keys
 from pulumi_saga_github._actions import ActionsSecret
 from pulumi_saga_github._preflight import STAND_IN, Preflight
-from pulumi_saga_github._store import StoreArgs, empty_store
+from pulumi_saga_github._store import StoreArgs, empty_store, rotation_age
 
 
 class GracePeriod(Probe[None]):
@@ -23,7 +24,7 @@ class GracePeriod(Probe[None]):
             raise ProgramError("grace_seconds cannot be negative. Use 0 to delete the old key at once.")
 
     def do(self, ctx: Context) -> None:
-        if self.seconds and len(ctx.results(IamAccessKey)) > 1:
+        if self.seconds and len(recorded_keys(ctx)) > 1:
             ctx.log.info(f"The new key is delivered. The old one is deleted in {self.seconds} seconds.")
             ctx.sleep(self.seconds)
 
@@ -56,14 +57,21 @@ class DeliveredAccessKey(Composite[DeliveredAccessKeyArgs], module="github", nam
         store = empty_store(args)
         pairs = [_empty_pair(args, repository) for repository in args.repositories]
         secrets = [secret for pair in pairs for secret in pair]
-        saga.step("check", Preflight(serial=args.serial, store=store, secrets=secrets))
+        age = rotation_age(args)
+        check = Preflight(serial=args.serial, store=store, secrets=secrets, rotate_after=age)
+        saga.step("check", check)
 
         user = saga.step(
             "user",
             IamUser(name=args.user, path=args.path, permissions_boundary=args.permissions_boundary, tags=args.tags),
         )
         saga.step("policy", IamUserPolicy(user=args.user, name="permissions", document=args.policy))
-        key = saga.step("key", IamAccessKey(user=args.user, serial=args.serial))
+        key: IssuedKey
+        if age is None:
+            key = saga.step("key", IamAccessKey(user=args.user, serial=args.serial))
+        else:
+            key = saga.step("key", IamRotatingAccessKey(user=args.user, serial=args.serial, rotate_after=age))
+            saga.step("recheck", check)  # an expiry runs only the probes that follow it
         saga.step("proof", AccessKeyWorks(key_id=key.id, secret=key.secret, user_arn=user.arn))
 
         # Neither part needs escaping and, unlike json.dumps, + lets a preview go on before the key exists.

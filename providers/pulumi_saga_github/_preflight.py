@@ -1,8 +1,10 @@
 """The first step of both composites."""
 
 import dataclasses
+from datetime import timedelta
 
 from pulumi_saga import Context, Probe, ProgramError
+from pulumi_saga.steps import GeneratedSecret
 from pulumi_saga_aws import SecretsManagerSecret
 from pulumi_saga_github._actions import ActionsSecret
 from pulumi_saga_github._hook import RepositoryWebhook
@@ -22,8 +24,10 @@ class Preflight(Probe[None]):
     store: SecretsManagerSecret
     secrets: list[ActionsSecret] = dataclasses.field(default_factory=list)
     hooks: list[RepositoryWebhook] = dataclasses.field(default_factory=list)
+    rotate_after: timedelta | float | None = None
 
     def validate(self) -> None:
+        GeneratedSecret(rotate_after=self.rotate_after).validate()
         self.store.validate()
         for hook in self.hooks:
             hook.validate()

@@ -1,4 +1,7 @@
-"""What both composites take: their connections, and how their secret is kept in Secrets Manager."""
+"""What both composites take: their connections, when their secret rotates, and how it is kept in Secrets Manager."""
+
+import dataclasses
+from datetime import timedelta
 
 from pulumi_saga import Arg, Args, MapArg, arg
 from pulumi_saga_aws import Aws, SecretsManagerSecret
@@ -14,6 +17,14 @@ class StoreArgs(Args):
     tags: MapArg[str] = arg(default={})
     aws: Arg[Aws] = arg(default=Aws())
     github: Arg[GitHub] = arg(default=GitHub())
+    rotate_after: Arg[timedelta | float | None] = arg(default=None)
+    """The age from which the next `up` rotates the credential: seconds, or a duration such as P30D."""
+
+
+def rotation_age(args: StoreArgs) -> timedelta | float | None:
+    """A subclass that is older than `rotate_after` may have an argument of that name, such as a number of days."""
+    (field,) = (field for field in dataclasses.fields(args) if field.name == "rotate_after")
+    return args.rotate_after if "timedelta" in str(field.type) else None
 
 
 def empty_store(args: StoreArgs) -> SecretsManagerSecret:

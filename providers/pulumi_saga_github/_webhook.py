@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 import pulumi
 
-from pulumi_saga import Arg, Composite, Context, ListArg, Saga, Secret, Step, arg
+from pulumi_saga import Arg, Composite, Context, ListArg, RefusedError, Saga, Secret, Step, arg
+from pulumi_saga.steps import Generated, GeneratedSecret
 from pulumi_saga_github._hook import RepositoryWebhook
 from pulumi_saga_github._hook_url import credentials_in
 from pulumi_saga_github._preflight import STAND_IN, Preflight
-from pulumi_saga_github._store import StoreArgs, empty_store
+from pulumi_saga_github._store import StoreArgs, empty_store, rotation_age
 
 
 class SigningSecret(Step[Secret[str]]):
@@ -33,6 +34,35 @@ class SigningSecret(Step[Secret[str]]):
     def read(self, ctx: Context, secret: str) -> tuple[Self, str]:
         """One that is in the ledger may be in use, and must outlive a crash."""
         return self, secret
+
+    def _saga_respell(self, ctx: Context, old: Any, result: Any, /) -> tuple[Self, str] | None:
+        """When `rotate_after` is removed."""
+        if isinstance(old, RotatingSigningSecret) and old.keepers == {"serial": self.serial}:
+            return self, result.value
+        return None
+
+
+class RotatingSigningSecret(GeneratedSecret):
+    """Takes the place of `SigningSecret`, which has no date, while there is a `rotate_after`."""
+
+    lag = 0  # it has no remote
+    length: int = 64
+    alphabet: str = "0123456789abcdef"
+
+    def do(self, ctx: Context) -> Generated:
+        # The store has one previous version. A third secret could push out the one that the hook still signs with.
+        if len(ctx.results(SigningSecret)) + len(ctx.results(RotatingSigningSecret)) > 1:
+            raise RefusedError(
+                "An earlier rotation did not finish. Run `pulumi up` again. If this comes back, run one `pulumi up` "
+                "with that rotation's serial and a rotate_after that makes no secret due."
+            )
+        return super().do(ctx)
+
+    def _saga_respell(self, ctx: Context, old: Any, result: Any, /) -> tuple[Self, Generated] | None:
+        """When `rotate_after` is added. Nothing says how old the secret is, so its age counts from now."""
+        if isinstance(old, SigningSecret) and self.keepers == {"serial": old.serial}:
+            return self, Generated(result, ctx.now())
+        return None
 
 
 class WebhookArgs(StoreArgs):
@@ -71,8 +101,14 @@ class Webhook(Composite[WebhookArgs], module="github", name="Webhook"):
             content_type=args.content_type,
             active=args.active,
         )
-        saga.step("check", Preflight(serial=args.serial, store=store, hooks=[hook]))
-        secret = saga.step("secret", SigningSecret(serial=args.serial))
+        age = rotation_age(args)
+        check = Preflight(serial=args.serial, store=store, hooks=[hook], rotate_after=age)
+        saga.step("check", check)
+        if age is None:
+            secret = saga.step("secret", SigningSecret(serial=args.serial))
+        else:
+            secret = saga.step("secret", RotatingSigningSecret(keepers={"serial": args.serial}, rotate_after=age)).value
+            saga.step("recheck", check)  # an expiry runs only the probes that follow it
         stored = saga.step("store", dataclasses.replace(store, value=secret))
         made = saga.step("hook", dataclasses.replace(hook, secret=secret))
         return {"hook_id": made.id, "secret_arn": stored.arn}

@@ -4,7 +4,7 @@ from aws_composites import POLICY, Deployer, Steps, step
 from moto_server import aws_error
 from pulumi_saga.testing import Harness, OperationError, sweep
 from pulumi_saga.testing._loopback import before
-from pulumi_saga_aws import IamAccessKey
+from pulumi_saga_aws import IamAccessKey, IamRotatingAccessKey
 
 
 @pytest.fixture
@@ -113,3 +113,23 @@ def test_sweep(moto):
         return held
 
     sweep(Deployer, [{}, {"serial": 2}], snapshot, config=moto.config, pairs=3)
+
+
+def test_a_rotating_key_takes_over_a_plain_one_and_is_replaced_only_when_due(moto):
+    moto.client("iam").create_user(UserName="ci")
+    resource = Harness(Steps, config=moto.config)
+
+    def up(cls, **fields):
+        return resource.up(steps=[step(cls, **{"user": "ci"} | fields)])["ids"]
+
+    first = up(IamAccessKey)
+    assert up(IamRotatingAccessKey, rotate_after=3600) == first
+    assert up(IamRotatingAccessKey, rotate_after=3600, active=False) == first
+    with pytest.raises(OperationError, match="rotate_after must be above zero"):
+        up(IamRotatingAccessKey, rotate_after=0)
+    resource.advance(3601)
+    assert up(IamRotatingAccessKey) == first
+    moto.calls.clear()
+    second = up(IamRotatingAccessKey, rotate_after=3600)
+    assert changes(moto) == ["CreateAccessKey", "DeleteAccessKey"]
+    assert up(IamAccessKey) == second != first

@@ -26,6 +26,11 @@ def check_requests(step: ObjectDefinition) -> None:
     _check_match(step)
 
 
+def check_condition(field: str, expression: str) -> None:
+    check_expression(field, expression)
+    _refuse_text_as_field(field, expression, r'[=!]=\s*["A-Za-z_]')
+
+
 def _check_name(step: ObjectDefinition) -> None:
     if step.object_id is None and not step.match:
         raise ProgramError(
@@ -104,8 +109,7 @@ def _refuse_text_as_field(field: str, expression: str, mistake: str) -> None:
 
 def _check_expressions(step: ObjectDefinition) -> None:
     if step._gone_expression is not None:
-        check_expression("gone_when", step._gone_expression)
-        _refuse_text_as_field("gone_when", step._gone_expression, r'[=!]=\s*["A-Za-z_]')
+        check_condition("gone_when", step._gone_expression)
     for name in ("unwrap", "id_field", "ready_when", "failed_when"):
         expression = getattr(step, name)
         if expression is not None:

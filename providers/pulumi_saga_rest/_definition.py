@@ -71,6 +71,8 @@ class ObjectDefinition(Step[RestResult]):
     """Dotted paths of lists whose order means nothing."""
     exact: list[str] = field(default_factory=list)
     """Dotted paths of maps in which an added key is drift."""
+    undeclared: bool = member_field(False)
+    """Set by `RestListing` on a step that only says how to delete an object."""
 
     @property
     def _address(self) -> str:
@@ -133,7 +135,7 @@ class ObjectDefinition(Step[RestResult]):
     def _body(self) -> dict[str, Any]:
         return merged(self.data, self.secret_data)
 
-    # A subclass that is older than `lag` or `gone_when` may use the name for something else.
+    # A subclass that is older than `lag`, `gone_when` or `undeclared` may use the name for something else.
 
     @property
     def _lag_seconds(self) -> float:
@@ -146,6 +148,10 @@ class ObjectDefinition(Step[RestResult]):
     def _gone_expression(self) -> str | None:
         expression = self.gone_when if has_attribute(type(self), "gone_when") else None
         return expression if isinstance(expression, str) else None
+
+    @property
+    def _is_undeclared(self) -> bool:
+        return has_attribute(type(self), "undeclared") and self.undeclared is True
 
     def _says_gone(self, body: Any) -> bool:
         return self._gone_expression is not None and bool(pick(self._gone_expression, body))

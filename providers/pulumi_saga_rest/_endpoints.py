@@ -250,6 +250,22 @@ class Endpoints:
             self.ctx.cache[self._listing_key] = listing
         return listing
 
+    def every_item(self) -> Iterator[Any]:
+        """For pruning, where nothing but a list counts as one: not a 404, an empty reply or a page that lacks it."""
+        search = self.step.search
+        assert search
+
+        def fetch(url: str, data: Any, is_first_page: bool) -> JsonReply:
+            reply = self._send(search.method, url, data, {}, reading=True)
+            if not isinstance(pick(search.items, reply.body), list):
+                raise argument_needed(
+                    f"The reply from {self._list_path} has no list at {search.items!r}. Set search.items to where the "
+                    "list is. If the API leaves an empty list out, end search.items with || `[]`."
+                )
+            return reply
+
+        return walk(search, self._list_path, fetch)
+
     def _each_read(self, items: Iterable[Any]) -> Iterator[dict[str, Any]]:
         id_field = self.step.id_field
         for item in items:

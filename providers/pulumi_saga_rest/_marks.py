@@ -22,7 +22,11 @@ def mark_on(step: ObjectDefinition, live: Any) -> str | None:
 
 def has_mark(step: ObjectDefinition, result: RestResult) -> bool:
     """An object that was adopted, or made before `mark_field` was set, may have nothing there, or any text."""
-    return bool(step.mark_field and result.mark and re.fullmatch(r"[0-9a-f]{32}", result.mark))
+    return bool(step.mark_field) and is_a_mark(result.mark)
+
+
+def is_a_mark(value: object) -> bool:
+    return isinstance(value, str) and bool(re.fullmatch(r"[0-9a-f]{32}", value))
 
 
 def bears_mark(api: Endpoints, result: RestResult, live: Any) -> bool:

@@ -12,7 +12,7 @@ from pulumi_saga_rest._connection import Rest
 from pulumi_saga_rest._creation import create
 from pulumi_saga_rest._definition import ObjectDefinition
 from pulumi_saga_rest._endpoints import Endpoints
-from pulumi_saga_rest._errors import argument_needed
+from pulumi_saga_rest._errors import argument_needed, object_is_gone
 from pulumi_saga_rest._finding import find_object
 from pulumi_saga_rest._json import as_text, pick, select
 from pulumi_saga_rest._live import (
@@ -22,7 +22,8 @@ from pulumi_saga_rest._live import (
     warn_of_what_is_not_seen,
     with_outputs,
 )
-from pulumi_saga_rest._marks import bears_mark, has_mark, is_strangers, refuse_if_replaced, warn_of_stranger
+from pulumi_saga_rest._marks import bears_mark, has_mark, is_strangers, mark_on, refuse_if_replaced, warn_of_stranger
+from pulumi_saga_rest._ours import Ours, note_as_ours
 from pulumi_saga_rest._paths import has_id
 from pulumi_saga_rest._slashes import refuse_if_misspelt
 
@@ -39,6 +40,8 @@ class RestObject(ObjectDefinition):
         check_object(self)
 
     def do(self, ctx: Context) -> RestResult:
+        if self._is_undeclared:
+            raise RefusedError(f"{self._address} was made by someone else, so it cannot be made again.")
         return create(Endpoints(self, ctx), lambda: self.find(ctx))
 
     def undo(self, ctx: Context, result: RestResult) -> None:
@@ -48,6 +51,9 @@ class RestObject(ObjectDefinition):
                 f"{self._address} is not deleted: it may be the object that was just adopted under another path. "
                 "If it is another, remove it by hand."
             )
+            return
+        if self._is_undeclared and self._is_claimed_by_now(api, result):
+            ctx.log.warn(f"{self._address} is not pruned, since a resource may have made or adopted it meanwhile.")
             return
         if has_mark(self, result) and is_strangers(api, result, api.read(result.id)):
             api.doubt_if_just_written("its mark does not show")
@@ -66,10 +72,14 @@ class RestObject(ObjectDefinition):
             warn_of_stranger(api)
 
     def update(self, ctx: Context, old: Self, result: RestResult) -> RestResult:
+        if self._is_undeclared:
+            return self._given_back(ctx, old, result)
         never_seen = self.shown_once.keys() - result.secrets.keys()
         if never_seen:
             raise RefusedError(f"{min(never_seen)} was shown only when the object was made. Make another to get it.")
         api = Endpoints(self, ctx)
+        if old._is_undeclared:
+            return self._taken_over(api, result)
         warn_of_what_is_not_sent(api, old)
         has_to_write = ctx._saga_redoing or needs_update(self, old)
         if not has_to_write and self.outputs == old.outputs:
@@ -97,6 +107,8 @@ class RestObject(ObjectDefinition):
             live = api.read(result.id)  # that listing may be from before the last write showed
         if live is None:
             refuse_if_misspelt(api, result.id)
+            if api.just_written:  # the look that finds it will have a cache of its own
+                note_as_ours(api, result, {})
             return None
         refuse_if_wrapped(self, live)
         if is_strangers(api, result, live):
@@ -108,7 +120,9 @@ class RestObject(ObjectDefinition):
             seen = self._as_adopted(ctx, seen, live)
             ctx.cache[self._adoption_key(result)] = self._address
         warn_of_what_is_not_seen(api, live)
-        return seen, dataclasses.replace(result, outputs=select(self.outputs, live) if live else result.outputs)
+        result = dataclasses.replace(result, outputs=select(self.outputs, live) if live else result.outputs)
+        note_as_ours(api, result, live)
+        return seen, result
 
     def wait(self, ctx: Context, result: RestResult) -> None:
         api = Endpoints(self, ctx)
@@ -147,6 +161,42 @@ class RestObject(ObjectDefinition):
 
     def _saga_can_resend(self) -> bool:
         return self.on_update is not None
+
+    # An object that a listing has found. Its record has none of its data.
+
+    def _is_claimed_by_now(self, api: Endpoints, result: RestResult) -> bool:
+        live = api.read(result.id)
+        if live is None:
+            return False
+        # Where the URL names the object, the runner has compared it with those of the steps that were not read.
+        ours = Ours(api, () if self.locate(api.ctx, result) else api.ctx.results(RestObject))
+        if ours.is_marked(live) or (ours.mark_fields and ours.is_marked(api.listed(result.id) or {})):
+            return True
+        return ours.may_include(result.id, live)
+
+    def _taken_over(self, api: Endpoints, result: RestResult) -> RestResult:
+        """The program now declares it, which is an adoption."""
+        live = api.read(result.id) if self.supports("read") else {}
+        if live is None:
+            raise object_is_gone()
+        result = dataclasses.replace(result, mark=mark_on(self, live), outputs=select(self.outputs, live))
+        seen = dataclasses.replace(self, data=live_data(self, live, result.mark))
+        try:
+            seen = self._as_adopted(api.ctx, seen, live)
+        except ProgramError as error:
+            raise RefusedError(str(error)) from error  # so that the runner knows that nothing was sent
+        before = api.ctx.cache.setdefault(self._before_key(result), seen)  # a second attempt may see the first's write
+        return RestObject.update(self, api.ctx, before, with_outputs(api, result, live))
+
+    def _given_back(self, ctx: Context, declared: Self, result: RestResult) -> RestResult:
+        if before := ctx.cache.get(declared._before_key(result)):
+            RestObject.update(before, ctx, declared, result)
+        else:
+            ctx.log.warn(f"{declared._address} may keep its declared data: the run that saw it before was interrupted.")
+        return RestResult(id=result.id)
+
+    def _before_key(self, result: RestResult) -> tuple[object, ...]:
+        return RestObject, "before", self._address, as_text(result.id)
 
     # Adoption
 

@@ -15,8 +15,9 @@ from gitea_server import PASSWORD, USER, running_gitea
 from pulumi_saga import Arg, Args, Composite
 from pulumi_saga.testing import Harness, OperationError, sweep
 from pulumi_saga.testing._loopback import Reply
-from pulumi_saga_rest import Rest, RestObject
+from pulumi_saga_rest import Rest, RestCall, RestListing, RestObject, RestSearch
 from rest_composites import One
+from rest_pruned import Pruned
 from servers import wait_until
 from tools.stack import REPOSITORY
 
@@ -294,3 +295,51 @@ def test_a_token_that_is_shown_once_works_until_it_is_destroyed(gitea):
 def test_the_address_of_the_web_pages_is_a_clear_error(gitea):
     with pytest.raises(OperationError, match="an HTML page"):
         One(gitea.url.removesuffix("/api/v1")).make(RestObject(path="/explore", object_id="repos"))
+
+
+def test_pruning_teams_and_hooks(gitea, api):
+    gitea.call("POST", "/orgs", username="acme")
+    gitea.call("POST", "/orgs/acme/repos", name="shop")
+    by_id = RestCall(path="/teams/{id}")
+    teams = {"path": "/orgs/acme/teams", "on_read": by_id, "on_delete": by_id}
+    hooks = {"path": "/repos/acme/shop/hooks"}
+    # Gitea sends no Link header with some lists.
+    paged = {"search": RestSearch(page_param="page")}
+
+    def team(name):
+        return {"name": name, "permission": "read", "units": ["repo.code"]}
+
+    def hook(name):
+        return {"type": "gitea", "config": {"url": f"{api.url}/{name}", "content_type": "json"}}
+
+    def check(where, listing, objects, by_hand, name_of, expected):
+        resource = Harness(Pruned)
+        args = {"rest": gitea.login, "objects": objects, "listing": listing}
+        resource.up(args)
+        for data in by_hand:
+            gitea.call("POST", where["path"], **data)
+        resource.refresh()
+        resource.up(args)
+        assert sorted(map(name_of, gitea.all(where["path"]))) == expected
+        resource.refresh()
+        assert not resource.preview(args)
+
+    check(
+        teams,
+        RestListing(**teams, **paged, keep="name == 'Owners'", label="name"),
+        {
+            name: RestObject(**teams, **paged, match={"name": name}, data=team(name), ignore=["permission"])
+            for name in ("ops", "web")
+        },
+        [team(name) for name in ("a", "q", "x", "y", "z")],
+        lambda team: team["name"],
+        ["Owners", "ops", "web"],
+    )
+    check(
+        hooks,
+        RestListing(**hooks, **paged),
+        {"ci": RestObject(**hooks, **paged, match={"config.url": f"{api.url}/ci"}, data=hook("ci"))},
+        [hook(name) for name in ("ci", "x", "y", "z")],
+        lambda hook: hook["config"]["url"],
+        [f"{api.url}/ci"],
+    )

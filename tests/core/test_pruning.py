@@ -6,7 +6,7 @@ from lasting import Members
 from pulumi_saga import Draft, Listing, Probe, RefusedError, Secret, Step, TransientError
 from pulumi_saga._ledger.stack import Stack
 from pulumi_saga.testing import Harness, KilledError, OperationError, SweepError, sweep
-from world import Folder, Script, Thing, Things, things, world
+from world import Folder, Put, Script, Thing, Things, things, world
 
 
 def members(*names, prune=Members(), value="", **options):  # noqa: B008
@@ -297,3 +297,21 @@ def test_the_sweep_passes_and_fails_the_listing_too():
     Script.body = members("m1", "m2")
     sweep(Script, [{}], world.snapshot, reset=world.reset)
     assert sweep(Script, [{}], world.snapshot, reset=world.reset, only="refresh: refusal at objects set:prune") == 2
+
+
+class Shortened(Put):
+    """The server spells its name with a suffix."""
+
+    def do(self, ctx):
+        return Put(name=f"{self.name}/32").do(ctx)
+
+
+def test_a_new_step_that_may_have_overwritten_it_spares_it(script):
+    script.run(members())
+    world.add("m9/32")
+    script.refresh()
+    plan = script.plan(lambda saga: saga.each("set", {"a": Shortened(name="m9")}, prune=Members()))
+    assert "forgotten, not deleted" in plan
+    script.up()
+    assert list(world.objects) == ["m9/32"]
+    assert "is not pruned in this run" in said(script)

@@ -401,3 +401,72 @@ def test_the_sweep_passes_and_covers_the_refresh():
     series = [things("a", "b"), things("a=new", "c")]
     sweep(Behind, series, world.snapshot, reset=world.reset, pairs=300)
     assert sweep(Behind, series, world.snapshot, reset=world.reset, only="refresh: kill after do gate") == 2
+
+
+def test_a_step_in_the_block_is_inside_whichever_saga_declares_it(script):
+    def body(saga):
+        with saga.temporary("gate", Gate(name="gate")):
+            saga.step("a", Guarded(name="a"))
+
+    script.run(body)
+    script.destroy()
+    assert world.writes() == [OPEN, "do a", SHUT, OPEN, "undo a", SHUT]
+
+
+class Locked(Gate):
+    def undo(self, ctx, result):
+        if self.value != world.values()["password"]:
+            raise RefusedError("401: wrong password")
+        super().undo(ctx, result)
+
+
+def test_a_leftover_is_undone_with_the_fields_of_today_if_its_own_fail(script):
+    def body(password):
+        def steps(saga):
+            with saga.temporary("gate", Locked(name="gate", value=password)) as inside:
+                inside.step("a", Guarded(name="a"))
+
+        return steps
+
+    world.add("password", "old")
+    Script.body = body("old")
+    killed(script, script.up, "do", "a", after=True)
+    world.change("password", "new", None)
+    assert "wrong password" in fails(script.up)
+    script.run(body("new"))
+    assert sorted(world.objects) == ["a", "password"]
+    script.destroy()
+    assert "wrong password" in fails(script.run, body("mistyped"))  # which rolls the declaration back
+    script.run(body("new"))
+    assert sorted(world.objects) == ["a", "password"]
+
+
+def with_a_lock(saga):
+    with saga.temporary("gate", Gate(name="gate")), saga.temporary("lock", Guarded(name="lock")):
+        saga.step("a", Guarded(name="a"))
+
+
+def permanently(saga, **options):
+    saga.step("gate", Gate(name="gate"), **options)
+    saga.step("a", Guarded(name="a", value="other"))
+
+
+@pytest.mark.parametrize("then", ["up", "refresh", "destroy"])
+@pytest.mark.parametrize(
+    ("old", "new"), [(permanently, with_a_lock), (with_a_lock, permanently), (permanently, guarded("a"))]
+)
+def test_a_kill_between_permanent_and_temporary_leaves_no_conflict_with_our_own_object(script, old, new, then):
+    script.run(old)
+    script.kill_at("update", "a", after=True)
+    with pytest.raises(KilledError):
+        script.run(new)
+    getattr(script, then)()
+    script.destroy()
+    assert world.objects == {}
+
+
+def test_a_retained_step_cannot_become_temporary(script):
+    script.run(lambda saga: permanently(saga, retain=True))
+    world.writes()
+    assert "First remove retain=True" in fails(script.run, guarded("a"))
+    assert world.writes() == []

@@ -58,6 +58,7 @@ SPELLINGS = {
     "sql": lambda text: "'" + text.replace("'", "''") + "'",
     "csv": csv_row,
     "shell": shlex.quote,
+    "shell trace": lambda text: "'" + text.replace("'", "'\\''") + "'",
     "compose": lambda text: text.replace("$", "$$"),
     "odbc": lambda text: "{" + text.replace("}", "}}") + "}",
     "configparser": lambda text: quote(text).replace("%", "%%"),

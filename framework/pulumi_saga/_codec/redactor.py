@@ -87,7 +87,8 @@ def _forms(secret: str) -> Iterator[str]:
     yield secret.replace(" ", "+")  # a form
     for doubled in "'\"$}":  # SQL, CSV, Compose, ODBC
         yield secret.replace(doubled, doubled * 2)
-    yield secret.replace("'", "'\"'\"'")  # a shell
+    yield secret.replace("'", "'\"'\"'")  # a shell, as Python quotes for it
+    yield secret.replace("'", "'\\''").strip("'")  # and as it quotes itself
     yield PERCENT.undone(secret)  # a URL that leaves its percent signs as they are
     yield BACKSLASH.undone(ascii(secret)[1:-1])  # which can look like the bytes of another character
     yield raw.decode("latin-1")

@@ -24,7 +24,7 @@ class Options(NamedTuple):
     formerly: tuple[str, ...] = ()
     """Its own key, or its group's, in the scopes that `scope(was=...)` names."""
     inside: tuple[str, ...] = ()
-    """The keys of the temporary steps that it needs, the outermost first."""
+    """The keys of the temporary steps whose blocks must not have ended."""
 
 
 class Driver(Protocol):

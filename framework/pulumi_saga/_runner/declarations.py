@@ -70,10 +70,11 @@ class Progress:
         self.warnings[text] = None
 
     def needs_of(self, options: Options) -> tuple[str, ...]:
+        """Every block that has not ended counts, whichever saga the step is declared through."""
         for key in options.inside:
             if key not in self.temporaries:
                 raise ProgramError(f"The block of the temporary step {key} has ended. Name its steps inside the block.")
-        return tuple(self.temporaries[key] for key in options.inside)
+        return tuple(self.temporaries.values())
 
     def commit(self) -> None:
         if self.in_draft:
@@ -172,7 +173,7 @@ class Declarations:
             group=options.group,
             parallel=options.parallel,
             role=role,
-            needs=self._progress.needs_of(options) if options.inside else (),
+            needs=self._progress.needs_of(options),
         )
         is_known = not has_pending(fields)
         if is_known:

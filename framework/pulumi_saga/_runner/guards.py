@@ -98,6 +98,11 @@ def doubts_about(departure: Departure, ledger: Ledger) -> list[str]:
     warnings = []
     for record in departure.records:
         fate = departure.fates[record.id]
+        if fate is Fate.NO_LONGER_PRUNED and record.source is None:
+            warnings.append(
+                f"{one_line(describe(step_of(record)), 150)} is not pruned in this run, since a new step of "
+                f"{record.group} may be the same object. If it is not, the next refresh finds it again."
+            )
         if fate not in (Fate.STILL_HELD, Fate.NOT_SEEN):
             continue
         if not abilities_of_record(record).undo and record.id not in parents:

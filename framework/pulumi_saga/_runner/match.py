@@ -46,6 +46,7 @@ class Matcher:
         self._of_draft = of_draft
         self._temporaries: dict[str, str] = {}  # by key, the ids of the declarations
         self._claiming_keys: dict[str, str] = {}  # by the id of the record
+        self._strays: defaultdict[str | None, list[str]] = defaultdict(list)  # by group
         self._by_identity: defaultdict[Hashable, list[str]] = defaultdict(list)
         self._by_key: defaultdict[str, list[str]] = defaultdict(list)
         self._current_remotes = ledger.current_remotes()
@@ -59,6 +60,8 @@ class Matcher:
             else:
                 self._by_identity[identity_of(record)].append(record.id)
                 self._by_key[record.key].append(record.id)
+            if record.role is Role.STRAY:
+                self._strays[record.group].append(record.id)
         # What is claimed goes ahead of what is not, so the order is right wherever the run stops.
         lowest_rank = records[0].rank if records else 0
         self._last_rank = lowest_rank - MAX_STEPS
@@ -162,11 +165,27 @@ class Matcher:
     def claim_temporary(self, declared: Declared) -> Record:
         """It keeps the id that its key had, whatever its class, so the steps that leave use it as it is now."""
         wanted, remotes = declared.wanted, self._current_remotes
+        for id in self._by_identity.get(declared.identity, []) if declared.can.has_name else []:
+            if self.is_free(id) and self._ledger.records[id].retain:
+                raise ProgramError(
+                    f"{wanted.key} cannot become temporary, since its object is retained and would stay. First remove "
+                    "retain=True, in a `pulumi up` of its own."
+                )
         old_keys = [key for key in (wanted.key, *declared.formerly) if key in self._temporaries]
         id = self._temporaries.pop(old_keys[0]) if old_keys else wanted.id
         self._claiming_keys[id] = wanted.key
         self._progress.temporaries[wanted.key] = id
         return wanted._replace(id=id, rank=self._next_rank(), remotes=remotes, remotes_guessed=True).created(None)
+
+    def spare_strays(self, declared: Declared) -> list[Record]:
+        """For a new step that adopts or overwrites. Its object may be a stray of its set, spelled another way.
+
+        Returns those that no locator can tell from it, as records that no listing has found.
+        """
+        if declared.wanted.group not in self._strays:
+            return []
+        strays = [self._ledger.records[id] for id in self._strays.pop(declared.wanted.group) if self.is_free(id)]
+        return [stray._replace(source=None) for stray in strays if not (stray.locator and declared.can.locate)]
 
     def claim(self, declared: Declared, record: Record, *, instead_of: Record | None = None) -> Record:
         """The existing record, with the key, the place and the options that the step has now.

@@ -14,7 +14,7 @@ from pulumi_saga._runner.declarations import THREADS_WARNING, Progress, Resource
 from pulumi_saga._runner.forward import SagaRun
 from pulumi_saga._runner.jobs import Job, Stop, run_in_order
 from pulumi_saga._runner.outcome import FailedJob, Outcome, Reversal
-from pulumi_saga._runner.plan import claimed_by
+from pulumi_saga._runner.plan import claimed_by, temporaries_of
 from pulumi_saga._runner.recovery import Recovery
 from pulumi_saga._runner.refresh import Refresh
 from pulumi_saga._runner.rollback import Rollback
@@ -39,7 +39,7 @@ def reconcile(ledger: Ledger, caller: Caller, steps: Callable[[Saga], object], o
 
     with temporaries.always_undone():
         with _failure_kept_in(outcome):
-            temporaries.undo_leftovers()
+            temporaries.undo_leftovers(lambda: temporaries_of(ledger, steps, options))
             recovery.at_start()
             transitions.lookups.learn_locators(ledger)
             run = SagaRun(transitions, progress, temporaries, recovery)
@@ -126,10 +126,10 @@ def refresh(ledger: Ledger, caller: Caller, *, is_interrupted: bool) -> Outcome:
     is_settled = not (is_interrupted or ledger.unfinished)
     reading = Refresh(ledger, caller, transitions.lookups, prunes=is_settled)
     records = [record for record in ledger.ordered() if record.is_certain and record.role is not Role.OPENING]
-    if not is_settled and any(record.needs or abilities_of_record(record).is_listing for record in records):
-        left_out = "prune= and the steps inside a temporary step wait" if is_interrupted else "prune= waits"
-        caller.log("info", f"The last run did not finish, so {left_out} for a refresh after the next `up`.")
-    if is_interrupted:
+    if not is_settled and any(abilities_of_record(record).is_listing for record in records):
+        caller.log("info", "The last run did not finish, so nothing new is listed for pruning until after an `up`.")
+    if is_interrupted and any(record.needs for record in records):
+        caller.log("info", "The last run did not finish, so the steps inside a temporary step are not read.")
         records = [record for record in records if not record.needs]
 
     with contextlib.nullcontext() if is_interrupted else temporaries.always_undone(), _failure_kept_in(outcome):

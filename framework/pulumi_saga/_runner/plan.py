@@ -10,7 +10,7 @@ from pulumi_saga._errors import ProgramError, ProtectedError
 from pulumi_saga._ledger.departure import Departure, departure_of
 from pulumi_saga._ledger.disposal import Fate
 from pulumi_saga._ledger.ledger import Ledger
-from pulumi_saga._ledger.record import Origin, Record, Role
+from pulumi_saga._ledger.record import Origin, Record, Role, State
 from pulumi_saga._ledger.steps import abilities_of_record, differing_fields, name_values, result_of
 from pulumi_saga._model.saga import Options, Saga
 from pulumi_saga._model.step import Draft, Step
@@ -77,6 +77,15 @@ def claimed_by(ledger: Ledger, steps: Callable[[Saga], object], options: Resourc
     with contextlib.suppress(Inspected, Exception):
         steps(Saga(planner))
     return ledger.records.keys() - {record.id for record in planner.unclaimed()}
+
+
+def temporaries_of(ledger: Ledger, steps: Callable[[Saga], object], options: ResourceOptions) -> list[Record]:
+    """The declarations of the temporary steps as the program has them, as far as that can be told with no call."""
+    trusted = [record.verified() if record.state is State.UNVERIFIED else record for record in ledger.ordered()]
+    copy = ledger.with_records(trusted)
+    with contextlib.suppress(Inspected, Exception):
+        steps(Saga(_SagaPlanner(copy, Progress(options, copy), Plan(), None, of_draft=False)))
+    return [record for record in copy.ordered() if record.role is Role.TEMPORARY and not has_pending(record.fields)]
 
 
 class _Planner:
@@ -160,6 +169,10 @@ class _Planner:
             if isinstance(seen, Record):
                 return self._plan_existing(declared, seen, instead_of=new)
             line = seen or line._replace(note=Note.MAY_ADOPT if declared.adopt else Note.NOT_READ)
+
+        if declared.can.idempotent or line.verb is Verb.ADOPT or line.note is Note.MAY_ADOPT:
+            for stray in self._matcher.spare_strays(declared):
+                self._ledger.put(stray)
 
         # It enters the copy of the ledger, since it may hold the object of a record that leaves.
         if line.verb is Verb.ADOPT and line.old:

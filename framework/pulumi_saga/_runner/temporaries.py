@@ -8,13 +8,14 @@ knows of it before it is made, and one that could not be undone stays in state.
 import contextlib
 import threading
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator
 from functools import partial
 
 from pulumi_saga._codec.secrets import one_line
+from pulumi_saga._codec.values import same
 from pulumi_saga._errors import ClashError, DeadlineError
 from pulumi_saga._ledger.record import Record, Role, new_token
-from pulumi_saga._ledger.steps import describe
+from pulumi_saga._ledger.steps import describe, step_of
 from pulumi_saga._runner.declarations import identity_of
 from pulumi_saga._runner.jobs import Job, Stop, run_siblings
 from pulumi_saga._runner.transitions import Transitions
@@ -50,10 +51,29 @@ class Temporaries:
             for turn in self._turns.values():
                 turn.release()
 
-    def undo_leftovers(self) -> None:
-        """Those of an earlier run."""
+    def undo_leftovers(self, as_declared_now: Callable[[], list[Record]] = list) -> None:
+        """Those of an earlier run. Their stored fields may be what fails, as when a password has changed since."""
+        if self._undo_all():
+            return
+        if not self._restate(as_declared_now()):
+            raise Stop
+        self._outcome.failures.clear()
+        self._failed.clear()
         if not self._undo_all():
             raise Stop
+
+    def _restate(self, declarations: list[Record]) -> bool:
+        """Give the stored records the fields that now name the same object. Returns whether any differed."""
+        by_key = {declaration.key: declaration for declaration in declarations}
+        needed = [id for opening in self._ledger.openings() for id in (*opening.needs, opening.id)]
+        has_changed = False
+        for record in [self._ledger.records[id] for id in needed if id in self._ledger.records]:
+            now = by_key.get(record.key)
+            is_same_object = now and step_of(record).identity and identity_of(now) == identity_of(record)
+            if now and is_same_object and not same(now.fields, record.fields):
+                self._ledger.put(record._replace(fields=now.fields))
+                has_changed = True
+        return has_changed
 
     def block_begins(self, id: str) -> None:
         self.undo_all_but(())  # one that was made for a look may have the fields of the last run
@@ -85,7 +105,7 @@ class Temporaries:
 
     def _is_open(self, id: str) -> bool:
         holder = self._ledger.records.get(self._open.get(id, ""))
-        return holder is not None and holder.is_certain
+        return holder is not None and holder.is_usable
 
     def _make(self, declaration: Record) -> None:
         for earlier in self._ledger.openings():
@@ -123,8 +143,12 @@ class Temporaries:
         """As when a step that was permanent has just been made temporary. Its object must not be undone here."""
         for record in self._records_named(identity_of(opening)):
             is_elsewhere = self._ledger.left_remotes_of(record) != self._ledger.left_remotes_of(opening)
-            if record.is_certain and not is_elsewhere:
-                return record
+            if is_elsewhere or opening.source in record.needs:
+                continue
+            if record.role is Role.OPENING and not (record.is_certain and record.id in self._caller.made_now):
+                self._undo(record)  # of another block, and left over
+            elif verified := self._transitions.verify(record.id):
+                return verified
         return None
 
     def _records_named(self, identity: Hashable) -> list[Record]:

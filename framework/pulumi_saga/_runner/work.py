@@ -76,8 +76,15 @@ class Work:
             return
         elif found:
             raise conflict(bound, twin)
+        if bound.can.idempotent:
+            self._spare_strays(declared)
         self.remember(record.id)
         self.wait(declared, self._transitions.create(record, bound))
+
+    def _spare_strays(self, declared: Declared) -> None:
+        with self.claiming:
+            for stray in self._matcher.spare_strays(declared):
+                self.note(stray)
 
     def _take_over(self, declared: Declared, new: Record, found: Found[Any] | None) -> bool:
         """Go on from one of our own records instead of the new one, if `find` has seen its object."""
@@ -104,6 +111,7 @@ class Work:
 
     def _adopt(self, declared: Declared, record: Record, found: Found[Any]) -> None:
         live = live_record(declared, record, found, self._lookups, self._matcher)
+        self._spare_strays(declared)
         self.remember(record.id)
         live = self._ledger.put(live._replace(adoption_pending=not self._progress.committed))
         if declared.adopt:

@@ -315,3 +315,9 @@ def test_a_new_step_that_may_have_overwritten_it_spares_it(script):
     script.up()
     assert list(world.objects) == ["m9/32"]
     assert "is not pruned in this run" in said(script)
+
+
+def test_a_plan_that_ends_early_still_shows_it(found):
+    plan = found.plan(lambda saga: [members("m1")(saga), saga.step("new", Thing(name="new")) + 1 > 0])
+    assert "Later steps depend" in plan
+    assert "Thing(name=m9) (not declared" in plan

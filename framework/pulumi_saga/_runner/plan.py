@@ -57,6 +57,9 @@ def make_plan(
             raise
         plan.complete = False
         plan.not_reached = planner.unclaimed()
+        # Unless a later step declares one, these go, and nothing in the program would make a reader expect that.
+        strays = [record for record in plan.not_reached if record.role is Role.STRAY and record.source]
+        plan.steps += [Planned(Verb.DELETE, stray, note=Note.PRUNED) for stray in strays]
     else:
         planner.plan_cleanup()
     plan.steps = with_temporaries(plan.steps, plan.ledger)

@@ -49,8 +49,8 @@ class Block(Child):
 class Director(Block):
     """Each of its backends joins and leaves by a call of its own."""
 
-    def do(self, ctx: Context) -> None:
-        super().do(ctx)
+    def put(self, ctx: Context) -> None:
+        super().put(ctx)
         draft = ctx.draft(Version)
         held = set(draft.children(ctx, self.kind.path)[self.name]["backends"] or [])
         wanted = set(self.fields["backends"])
@@ -69,8 +69,8 @@ class Director(Block):
 class Vcl(Block):
     """A file becomes the main one by a call that also takes that role from the other."""
 
-    def do(self, ctx: Context) -> None:
-        super().do(ctx)
+    def put(self, ctx: Context) -> None:
+        super().put(ctx)
         draft = ctx.draft(Version)
         if self.fields["main"] and not draft.children(ctx, self.kind.path)[self.name]["main"]:
             draft.forget_children(ctx, self.kind.path)

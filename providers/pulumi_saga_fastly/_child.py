@@ -51,6 +51,15 @@ class Child(Step[None]):
                 raise ProgramError(f"give either {role}, or both {' and '.join(keys)}.")
 
     def do(self, ctx: Context) -> None:
+        self.update(ctx, self, None)  # after a lost reply it is there, with what Fastly has filled in
+
+    def update(self, ctx: Context, old: Self, result: None) -> None:
+        """What the program has never given stays as Fastly has it. What it no longer gives is cleared."""
+        held = self.held_in(ctx, ctx.draft(Version))
+        never_given = [name for name in self.kind.filled_in if self._leaves_out(name) and old._leaves_out(name)]
+        self.with_values({name: held.values()[name] for name in never_given} if held else {}).put(ctx)
+
+    def put(self, ctx: Context) -> None:
         """Make the draft hold this object, whatever it holds now."""
         draft, values = ctx.draft(Version), self.values()
         held = self.held_in(ctx, draft)
@@ -64,12 +73,6 @@ class Child(Step[None]):
             return
         if form := self.form([name for name, value in held.values().items() if value != values[name]]):
             draft.write_child(ctx, "PUT", self.kind.path, self.name, form)
-
-    def update(self, ctx: Context, old: Self, result: None) -> None:
-        """What the program has never given stays as Fastly has it. What it no longer gives is cleared."""
-        held = self.held_in(ctx, ctx.draft(Version))
-        never_given = [name for name in self.kind.filled_in if self._leaves_out(name) and old._leaves_out(name)]
-        self.with_values({name: held.values()[name] for name in never_given} if held else {}).do(ctx)
 
     def undo(self, ctx: Context, result: None) -> None:
         if self.held_in(ctx, ctx.draft(Version)):
@@ -103,9 +106,10 @@ class Child(Step[None]):
         ctx.draft(Version).write_child(ctx, "DELETE", self.kind.path, self.name)
 
     def can_update(self, held: Self) -> bool:
-        return (
-            not self.kind.is_logging
-        )  # several of an endpoint's fields exclude each other, and a PUT cannot unset all
+        if self.kind.is_logging:
+            return False  # several of an endpoint's fields exclude each other, and a PUT cannot unset them all
+        # Only a create has Fastly fill a field in.
+        return not any(self._leaves_out(name) and not held._leaves_out(name) for name in self.kind.filled_in)
 
     def form(self, names: list[str]) -> Json:
         return self.kind.form(self.values(), names)

@@ -19,9 +19,9 @@ class Domain(Child):
     kind = KINDS["domain"]
     comment: str
 
-    def do(self, ctx: Context) -> None:
+    def put(self, ctx: Context) -> None:
         try:
-            super().do(ctx)
+            super().put(ctx)
         except FastlyError as error:
             if "deprecated" not in error.reason:
                 raise
@@ -31,6 +31,9 @@ class Domain(Child):
 
 class Backend(Child, _blocks.BackendFields):  # type: ignore[misc]
     kind = KINDS["backend"]
+
+    def can_update(self, held: Self) -> bool:
+        return True  # made again, it would leave its directors
 
     def form(self, names: list[str]) -> Json:
         if "port" in names:
@@ -47,11 +50,14 @@ class Snippet(Child):
     content: str
     dynamic: bool
 
+    def do(self, ctx: Context) -> None:
+        self.put(ctx)
+
     def update(self, ctx: Context, old: Self, result: None) -> None:
         if self.dynamic and old.dynamic and not self.find(ctx):
             # Made again here it would be empty, since the step that writes its content sees no change.
             raise snippet_removed(self.name)
-        self.do(ctx)
+        self.put(ctx)
 
     def can_update(self, held: Self) -> bool:
         return held.dynamic == self.dynamic

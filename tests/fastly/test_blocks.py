@@ -87,6 +87,7 @@ CHANGES = {
         {"backends": ["b", "c"], "type": 3},
     ),
     "gzip": ({"gzips": [{"name": "g", "extensions": ["css"]}]}, {"extensions": ["js", "css"]}),
+    "gzip list left out": ({"gzips": [{"name": "g", "extensions": ["css"]}]}, {"extensions": []}),
     "cache setting": ({"cache_settings": [{"name": "c", "ttl": 5, "action": "pass"}]}, {"ttl": None, "action": ""}),
     "request setting": ({"request_settings": [{"name": "r", "force_ssl": True, "xff": "leave"}]}, {"xff": "clear"}),
     "response object": ({"response_objects": [{"name": "r", "content": "a"}]}, {"content": "b", "status": 404}),
@@ -130,6 +131,12 @@ def test_what_the_program_never_gave_outlasts_an_update(fastly, shop):
     shop.up(basic(backends=[backend(weight=5)], **logs("logging_datadogs", token="rotated")))
     origin, datadog = serving(fastly)["backend"]["origin"], serving(fastly)["logging/datadog"]["logs"]
     assert (origin["weight"], origin["keepalive_time"], datadog["token"], datadog["format"]) == (5, 9, "rotated", "%h")
+
+
+def test_a_lost_reply_does_not_clear_what_fastly_filled_in(fastly, shop):
+    fastly.inject("drop", "^POST .*/gzip$")
+    shop.up(basic(gzips=[{"name": "g"}]))
+    assert "css" in serving(fastly)["gzip"]["g"]["extensions"]
 
 
 def test_a_log_secret_stays_out_of_plans_and_drift(fastly, shop):

@@ -54,7 +54,7 @@ _NOTES = {
     Note.UNLESS_HELD: "unless {} turns out to hold the same object",
     Note.EXPIRED: "due for renewal since {}",
     Note.PRUNED: "not declared, so it is pruned",
-    Note.NO_LONGER_PRUNED: "the listing that found it has changed or gone",
+    Note.NO_LONGER_PRUNED: "the listing that found it has changed, or a new step may be this object",
     Note.LEFT_OPEN: "an earlier run left this temporary object",
 }
 

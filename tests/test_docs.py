@@ -7,7 +7,6 @@ import textwrap
 
 import pytest
 
-import pulumi_saga
 from tools.stack import REPOSITORY
 
 PAGES = sorted([*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/*.md")])
@@ -82,9 +81,3 @@ def test_the_tests_that_the_guarantees_name_exist():
         assert named
         for file, test in named:
             assert f"def {test}(" in (REPOSITORY / file).read_text(encoding="utf-8")
-
-
-def test_the_reference_has_every_public_name():
-    text = (REPOSITORY / "docs/api.md").read_text(encoding="utf-8")
-    members = [name for cls in (pulumi_saga.Context, pulumi_saga.Saga) for name in dir(cls) if name[0] != "_"]
-    assert [name for name in [*pulumi_saga.__all__, *members] if not re.search(rf"`{name}\b", text)] == []

@@ -43,7 +43,6 @@ class AccessKey(AwsStep[K]):
     """What the two steps share. They are two because only a step with no name is renewed beside its old object."""
 
     _service, _regional = "iam", False
-    _to_finish_a_rotation: ClassVar[str]
     identity: ClassVar[tuple[str, ...]] = ("connection", "_user", "serial")
     lag = IAM_LAG
 
@@ -69,7 +68,7 @@ class AccessKey(AwsStep[K]):
             if has_code(error, "LimitExceeded"):
                 message = (
                     f"The user {self.user} has two access keys, which is all that IAM allows. If an earlier "
-                    f"rotation did not finish, {self._to_finish_a_rotation}, to retire the old key."
+                    "rotation did not finish, run `pulumi up` with its serial first, to retire the old key."
                 )
                 raise quoting("", RefusedError(message)) from error
             raise
@@ -141,8 +140,6 @@ class IamAccessKey(AccessKey[IssuedKey]):
     of is a clash. After a lost reply it is ours, with its secret gone: it is deleted and made again.
     """
 
-    _to_finish_a_rotation = "run `pulumi up` with its serial first"
-
     def _result(self, ctx: Context, id: str, secret: str) -> IssuedKey:
         return IssuedKey(id=id, secret=secret, **self._location(ctx))
 
@@ -153,7 +150,6 @@ class IamRotatingAccessKey(AccessKey[DatedKey]):
     Under the key of an `IamAccessKey` with the same user and serial, it takes that one over, with IAM's date for it.
     """
 
-    _to_finish_a_rotation = "run one `pulumi up` with its serial and a rotate_after that makes no key due"
     identity = ()
     replace_on = ("connection", "user", "serial")
 
@@ -164,12 +160,29 @@ class IamRotatingAccessKey(AccessKey[DatedKey]):
         super().validate()
         GeneratedSecret(rotate_after=self.rotate_after).validate()  # so that the two take the same ages
 
+    def do(self, ctx: Context) -> DatedKey:
+        return self._key_of_unfinished_rotation(ctx) or super().do(ctx)
+
     def expires(self, key: DatedKey) -> datetime | None:
         """When it is `rotate_after` old."""
         age = self.rotate_after
         if age is None:
             return None
         return key.made_at + (age if isinstance(age, timedelta) else timedelta(seconds=age))
+
+    def _key_of_unfinished_rotation(self, ctx: Context) -> DatedKey | None:
+        """If it is due as well, IAM has no room for a third. This run retires the older key, and the next rotates."""
+        recorded = {key.id: key for key in ctx.results(IamRotatingAccessKey)}
+        if len(recorded) < 2:
+            return None
+        live = self._keys(self._api(ctx))
+        keys = [key for id, key in recorded.items() if id in live]
+        if len(keys) < 2:
+            return None
+        newest = max(keys, key=lambda key: key.made_at)
+        expiry = self.expires(newest)
+        is_as_wanted = (live[newest.id]["Status"] == "Active") == self.active
+        return newest if expiry and expiry <= ctx.now() and is_as_wanted else None
 
     def _result(self, ctx: Context, id: str, secret: str) -> DatedKey:
         return DatedKey(id=id, secret=secret, made_at=ctx.now(), **self._location(ctx))

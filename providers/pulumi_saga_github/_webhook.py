@@ -50,13 +50,14 @@ class RotatingSigningSecret(GeneratedSecret):
     alphabet: str = "0123456789abcdef"
 
     def do(self, ctx: Context) -> Generated:
-        # The store has one previous version. A third secret could push out the one that the hook still signs with.
-        if len(ctx.results(SigningSecret)) + len(ctx.results(RotatingSigningSecret)) > 1:
-            raise RefusedError(
-                "An earlier rotation did not finish. Run `pulumi up` again. If this comes back, run one `pulumi up` "
-                "with that rotation's serial and a rotate_after that makes no secret due."
-            )
-        return super().do(ctx)
+        dated = ctx.results(RotatingSigningSecret)
+        if len(dated) + len(ctx.results(SigningSecret)) < 2:
+            return super().do(ctx)
+        # The store has one previous version, so a third secret could push out the one that the hook still signs with.
+        newest = max(dated, key=lambda secret: secret.made_at, default=None)
+        if newest and (expiry := self.expires(newest)) and expiry <= ctx.now():
+            return newest  # it stays due, so this run finishes its rotation and the next one rotates
+        raise RefusedError("An earlier rotation did not finish. Run `pulumi up` with its serial first.")
 
     def _saga_respell(self, ctx: Context, old: Any, result: Any, /) -> tuple[Self, Generated] | None:
         """When `rotate_after` is added. Nothing says how old the secret is, so its age counts from now."""

@@ -203,24 +203,41 @@ def test_a_killed_rotation_that_is_due_again_makes_no_third_credential(kind, res
     with pytest.raises(KilledError):
         resource.up(args())
     resource.advance(31 * DAY)
-    with pytest.raises(OperationError, match="rotation did not finish"):
+    resource.up(args())
+    assert "the next `up` renews it" in "".join(resource.messages)
+    assert len({first, kind.settled(), up()}) == 3
+
+
+def test_a_new_serial_waits_for_a_killed_rotation(kind, resource, args, up):
+    first = up()
+    resource.advance(31 * DAY)
+    resource.kill_at(*kind.last_delivery)
+    with pytest.raises(KilledError):
         resource.up(args())
+    with pytest.raises(OperationError, match="with its serial first"):
+        resource.up(args(serial=2))
     assert kind.settled() == first
-    assert up() != first
+    assert up(serial=2) != first
 
 
 @pytest.mark.parametrize("kind", [Key], indirect=True)
-def test_the_way_out_when_the_old_key_outlasts_a_whole_period(kind, remotes, resource, args, up):
+def test_an_old_key_that_outlasts_a_whole_period_is_retired_first(kind, remotes, resource, args, up):
     first = up()
     resource.advance(31 * DAY)
     remotes.aws.inject(aws_error("AccessDenied"), "DeleteAccessKey")
     with pytest.raises(OperationError, match="AccessDenied"):
         resource.up(args())
+    both, delivered = remotes.keys, kind.copies()[0][1]
     resource.advance(31 * DAY)
-    with pytest.raises(OperationError, match="a rotate_after that makes no key due"):
+
+    remotes.github["acme/site"].access = "none"
+    with pytest.raises(OperationError, match="no access"):
         resource.up(args())
-    delivered = kind.copies()[0][1]
-    assert up(12 * MONTH) == delivered
+    assert remotes.keys == both  # the rollback spares the key that is in use
+    remotes.github["acme/site"].access = "write"
+
+    resource.up(args())
+    assert kind.settled() == delivered
     assert len({first, delivered, up()}) == 3
 
 

@@ -74,7 +74,7 @@ def test_a_fault_at_each_call(fastly, operation, fault):
         shop, run = prepare()
         before, outputs = fastly.snapshot(), shop.outputs
         fastly.inject(fault, skip=number)
-        if fault == "refuse":
+        if fault == "refuse" and call.path != "/service/search":  # its 400 may be a miss, so the list is asked
             with pytest.raises(OperationError, match="Refused by the simulator") as failure:
                 run()
             if "Rolled back" in str(failure.value) or "Nothing was changed" in str(failure.value):
@@ -118,14 +118,14 @@ def test_a_rollback_that_is_stuck_is_finished_by_the_next_run(fastly, shop):
 
 
 def test_the_last_of_the_quota_is_kept_for_rolling_back(fastly):
-    for quota in (12, 24):  # runs out in the draft, and after activation
+    for quota in (12, 25):  # runs out in the draft, and after activation
         fastly.reset()
         fastly.limit_writes(quota)
         shop = harness(fastly)
         shop.config["fastly:apiKey"] = fastly.add_token()  # a client remembers its token's quota
         with fails("Run again after .* UTC.* kept for rolling back"):
             shop.up(everything())
-        assert ("PUT version/1/activate" in writes(fastly)) == (quota == 24)
+        assert ("PUT version/1/activate" in writes(fastly)) == (quota == 25)
         assert (fastly.snapshot(), shop.exists, shop.waited) == ({}, False, 0)
 
 

@@ -30,6 +30,7 @@ class TransientError(SagaError):
     def __init__(self, message: str = "", *, retry_after: float | None = None) -> None:
         super().__init__(message)
         self.retry_after = retry_after
+        """The seconds that the server asked to wait, or `None` if it did not say."""
 
 
 class UncertainError(SagaError):

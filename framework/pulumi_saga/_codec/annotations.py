@@ -21,6 +21,7 @@ SECRET = "pulumi_saga.Secret"
 ARG = "pulumi_saga.Arg"
 
 Secret: TypeAlias = Annotated[T, SECRET]
+"""Marks an argument, a field, a result or an output as secret. At run time, the value is a plain `T`."""
 
 if sys.version_info >= (3, 14):
     import annotationlib

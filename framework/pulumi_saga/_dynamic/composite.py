@@ -54,10 +54,15 @@ class Composite(pulumi.CustomResource, Generic[A]):
             sdk.after_each_program(warn_of_leftovers)
 
     @overload
-    def __init__(self, resource_name: str, args: A, opts: pulumi.ResourceOptions | None = None) -> None: ...
+    def __init__(self, resource_name: str, args: A, opts: pulumi.ResourceOptions | None = None) -> None:
+        """Declare the resource, with its arguments as one `Args`. `delete_before_replace` defaults to `True`."""
+
     @overload
-    def __init__(self, resource_name: str, opts: pulumi.ResourceOptions | None = None, **kwargs: Any) -> None: ...
+    def __init__(self, resource_name: str, opts: pulumi.ResourceOptions | None = None, **kwargs: Any) -> None:
+        """Declare the resource, with its arguments as keywords. `delete_before_replace` defaults to `True`."""
+
     def __init__(self, resource_name: str, args: Any = None, opts: Any = None, **kwargs: Any) -> None:  # type: ignore[misc]
+        """Declare the resource, with its arguments as one `Args` or as keywords."""
         cls = type(self)
         sdk.refuse_in_provider(f"The resource {cls.__name__}")
         definition = definition_of(cls)
@@ -114,7 +119,7 @@ class Composite(pulumi.CustomResource, Generic[A]):
 
     @classmethod
     def steps(cls, saga: Saga, args: A) -> Mapping[str, object] | None:
-        """Name the steps in order, and return the outputs. It also runs in preview, so it must have no effects."""
+        """Declare the steps in order, and return the outputs. It also runs in preview, so it must have no effects."""
         raise ProgramError(f"{cls.__name__} needs a classmethod steps(cls, saga, args).")
 
     @classmethod

@@ -62,9 +62,11 @@ class Config:
         self._settings = settings
 
     def get(self, key: str) -> str | None:
+        """Return the value as text, or `None` if it is not set."""
         return self._settings(key)
 
     def require(self, key: str) -> str:
+        """Return the value as text. Raises `ProgramError` if it is not set."""
         value = self.get(key)
         if value is None:
             raise ProgramError(f"Config {key} has no value: run `pulumi config set {config_key(key)}`.")
@@ -78,17 +80,20 @@ class Log:
         self._log = log
 
     def debug(self, message: str) -> None:
+        """Log a message that Pulumi shows only with `--debug`."""
         self._log("debug", message)
 
     def info(self, message: str) -> None:
+        """Log a message for information."""
         self._log("info", message)
 
     def warn(self, message: str) -> None:
+        """Log a warning. The operation goes on."""
         self._log("warn", message)
 
 
 class Context:
-    """The first argument of every hook. Only the runner makes one."""
+    """What a step's hooks are given: clients, configuration, a log and more. Only the library makes one."""
 
     def __init__(self, operation: Operation, subject: Subject) -> None:
         self._operation = operation
@@ -96,14 +101,17 @@ class Context:
 
     @property
     def urn(self) -> str:
+        """The URN of the resource that this step belongs to."""
         return self._operation.urn
 
     @property
     def config(self) -> Config:
+        """The stack's configuration, with `get` and `require`."""
         return Config(self._operation.settings)
 
     @property
     def log(self) -> Log:
+        """Writes under the resource in Pulumi's output, with secrets redacted."""
         return Log(self._operation.log)
 
     @property
@@ -111,7 +119,7 @@ class Context:
         """32 hex digits: the same across retries and a crash, new after a rollback.
 
         Each update has its own. Every other hook gets the key with which the object was made, so it also serves as the
-        mark to store on the object.
+        ownership mark to store on the object.
         """
         return self._subject.token
 
@@ -127,7 +135,7 @@ class Context:
 
     @property
     def adopting(self) -> bool:
-        """Whether this `read` is of an object that is being adopted, so what it cannot read back is not ours."""
+        """Whether this `read` is of an object that is being adopted, so this resource wrote none of its values."""
         return self._subject.adopting
 
     @property
@@ -155,21 +163,29 @@ class Context:
         return client
 
     @overload
-    def draft(self, draft: type[_AsyncStepGiving[T]]) -> T: ...
+    def draft(self, draft: type[_AsyncStepGiving[T]]) -> T:
+        """Return the result of the draft that this step is a child of."""
+
     @overload
-    def draft(self, draft: type[_StepGiving[T]]) -> T: ...
+    def draft(self, draft: type[_StepGiving[T]]) -> T:
+        """Return the result of the draft that this step is a child of."""
+
     def draft(self, draft: type) -> Any:
-        """The result of the draft that this step is a child of."""
+        """Return the result of the draft that this step is a child of."""
         if self._subject.draft is None or not isinstance(self._subject.draft[0], draft):
             raise ProgramError(f"{self._subject.key} needs a {draft.__name__}: name it with draft.step or draft.each.")
         return self._subject.draft[1]
 
     @overload
-    def results(self, step: type[_AsyncStepGiving[T]]) -> list[T]: ...
+    def results(self, step: type[_AsyncStepGiving[T]]) -> list[T]:
+        """Return the results of this resource's steps of a class or its subclasses, such as keys for `find` to skip."""
+
     @overload
-    def results(self, step: type[_StepGiving[T]]) -> list[T]: ...
+    def results(self, step: type[_StepGiving[T]]) -> list[T]:
+        """Return the results of this resource's steps of a class or its subclasses, such as keys for `find` to skip."""
+
     def results(self, step: type) -> list[Any]:
-        """The results of this resource's steps of a class or its subclasses, such as keys that `find` must skip."""
+        """Return the results of this resource's steps of a class or its subclasses, such as keys for `find` to skip."""
         return self._operation.results(self._subject, step)
 
     def sleep(self, seconds: float) -> None:

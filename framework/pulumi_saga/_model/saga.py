@@ -69,12 +69,12 @@ class _Steps:
         protect: bool = False,
         was: str | None = None,
     ) -> T:
-        """Bring one step into being and return its result: made now, or from the ledger when nothing changed.
+        """Declare one step and return its result. If nothing changed, that is the stored result, and no call is made.
 
-        `within` is the key of an earlier step that this one goes with. `adopt` takes over an object that already
-        exists. `retain` leaves the object when the step goes, and `protect` refuses to delete it. `was` is the key of
-        the step whose object this one takes over, whatever its class. With a leading `/`, it is a key from outside
-        any scope.
+        `within` is the key of an earlier step whose deletion also deletes this object. `adopt` takes over an object
+        that already exists. `retain` leaves the object in place when the step is removed, and `protect` refuses to
+        delete it. `was` is the key of the step whose object this one takes over, whatever its class. With a leading
+        `/`, it is a key from outside any scope.
         """
         formerly = self._former_keys(key)
         options = Options(self._within(within), adopt, retain, None, 1, protect, self._was(was), formerly, self._inside)
@@ -148,7 +148,7 @@ def _check_pruning(key: str, listing: object, *, retain: bool) -> None:
 
 
 class DraftBlock(_Steps, Generic[R]):
-    """Names the children of a draft."""
+    """Declares the children of a draft."""
 
     _results: tuple[R, ...] = ()
 
@@ -161,7 +161,7 @@ class DraftBlock(_Steps, Generic[R]):
 
 
 class Saga(_Steps):
-    """Takes the steps of a composite, in order. Only the runner makes one."""
+    """What `steps` declares the steps of a composite on, in order. Only the library makes one."""
 
     _driver: SagaDriver
 
@@ -169,7 +169,7 @@ class Saga(_Steps):
     def draft(
         self, key: str, draft: Draft[T], *, within: str | None = None, was: str | None = None
     ) -> Iterator[DraftBlock[T]]:
-        """Name the children of a draft. It is forked once, just before the first of them changes."""
+        """Declare the children of a draft. It is forked once, just before the first of them changes."""
         options = Options(self._within(within), was=self._was(was), formerly=self._former_keys(key))
         children = self._driver.open_draft(self._key(key), draft, options._replace(inside=self._inside))
         block: DraftBlock[T] = DraftBlock(children, inside=self._inside)
@@ -178,7 +178,7 @@ class Saga(_Steps):
 
     @contextlib.contextmanager
     def temporary(self, key: str, step: Step[Any]) -> Iterator["Saga"]:
-        """Name the steps that need this one's object, such as an open port or a lock, while they are worked on.
+        """Declare the steps that need this one's object, such as an open port or a lock, while they are worked on.
 
         The object is made just before the first call to one of them, in any operation, and is always undone.
         """

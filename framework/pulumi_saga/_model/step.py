@@ -21,9 +21,10 @@ class Found(Generic[R]):
     """What `find` returns for an object that exists."""
 
     result: R
+    """The result that `do` would have returned for this object."""
     _: dataclasses.KW_ONLY
     ours: bool | None = None
-    """Whether it bears our mark, or `None` where that cannot be known."""
+    """Whether the object carries this resource's ownership mark, or `None` where that cannot be known."""
     lost: bool = False
     """A value that is shown only once is gone, so the object must be undone and made again."""
 
@@ -36,7 +37,9 @@ class Retry:
     """
 
     attempts: int = 6
+    """The most times that the call is tried, counting the first."""
     timeout: float | timedelta = 300
+    """The time for all attempts together, in seconds or as a `timedelta`."""
 
     def __post_init__(self) -> None:
         if self.attempts < 1 or self._seconds <= 0:
@@ -64,10 +67,11 @@ class Step(Generic[R]):
     identity: ClassVar[tuple[str, ...]]
     """The fields or properties that name the remote object. `()`: the server names it, and the key tracks it."""
     idempotent: ClassVar[bool] = False
-    """`do` is safe to resend, and serves as `update`."""
+    """Whether `do` is safe to send again. If it is, it also serves as `update`."""
     delete_first: ClassVar[bool] = False
-    """A change undoes the old object before making the new one. That can lose data."""
+    """Whether a change deletes the old object before it makes the new one. That can lose data."""
     retry: ClassVar[Retry] = Retry()
+    """How often, and for how long, each call to a hook is tried."""
     _saga_checks_owner: ClassVar[bool] = False
     _saga_heeds_lag: ClassVar[bool] = False
 
@@ -88,23 +92,23 @@ class Step(Generic[R]):
         raise NotImplementedError
 
     def undo(self, ctx: Context, result: R, /) -> Awaitable[None] | None:
-        """Remove it, on rollback and on delete. Already gone is success."""
+        """Remove the object, on rollback and on delete. It must succeed if the object is already gone."""
         raise NotImplementedError
 
     def update(self, ctx: Context, old: Self, result: R, /) -> R | Awaitable[R]:
-        """Change it in place. Must be safe to repeat. Rollback calls `old.update(ctx, self, result)`."""
+        """Change the object in place. It must be safe to repeat. Rollback calls `old.update(ctx, self, result)`."""
         raise NotImplementedError
 
     def find(self, ctx: Context) -> Found[R] | Awaitable[Found[R] | None] | None:
-        """Look it up without a result: before `do`, and after a `do` whose reply was lost."""
+        """Look the object up without a result. It is called before `do`, and after a `do` whose reply was lost."""
         raise NotImplementedError
 
     def read(self, ctx: Context, result: R, /) -> tuple[Self, R] | Awaitable[tuple[Self, R] | None] | None:
-        """Its live fields and result, or `None` when it is gone. An error must never be taken for absence."""
+        """Return the live fields, as a step, and the result, or `None` if the object is gone. Let errors raise."""
         raise NotImplementedError
 
     def wait(self, ctx: Context, result: R, /) -> Awaitable[None] | None:
-        """Return once it is usable. Raise `TransientError` to be called again."""
+        """Return once the object is usable. Raise `TransientError` to be called again."""
         raise NotImplementedError
 
     def validate(self) -> None:
@@ -141,7 +145,7 @@ class Step(Generic[R]):
 
 
 class Probe(Step[R]):
-    """Has only `do`, and changes nothing. It runs again when its fields or any earlier step changed.
+    """A step that has only `do`, and changes nothing. It runs again when its fields or any earlier step changed.
 
     With `refreshes = True`, `pulumi refresh` runs it too, and a changed answer changes the steps that use it.
     """

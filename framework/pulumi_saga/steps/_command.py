@@ -78,7 +78,7 @@ class Command(CommandDefinition):
         return None if self._look(ctx, arguments, result) is None else (self, result)
 
     def locate(self, ctx: Context, result: str) -> str | None:
-        """By its delete: what would run the very same one is the same object, whatever its name."""
+        """Return a digest of the delete command. Two steps with the same one stand for the same object."""
         if not self.on_delete:
             return None
         delete = [self._filled(ctx, self.on_delete, result), sorted(self.env.items()), str(self.folder or ".")]

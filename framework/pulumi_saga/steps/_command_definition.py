@@ -32,6 +32,7 @@ class CommandDefinition(Step[str]):
 
     identity = ("name",)
     replace_on = ("on_create", "env", "input", "folder")
+    """The fields that describe the object. A change to one of them has to be applied to it."""
 
     name: str
     """Says which object this is. Another name is another object: the new one is made, and then the old one deleted."""

@@ -34,6 +34,7 @@ class GeneratedSecret(Step[Generated]):
 
     identity = ()
     replace_on = ("keepers", "length", "alphabet")
+    """The fields whose change makes a new secret."""
 
     length: int = 32
     """How many characters it has, from 8 to 4096."""
@@ -62,7 +63,7 @@ class GeneratedSecret(Step[Generated]):
         return Generated("".join(secrets.choice(self.alphabet) for _ in range(self.length)), ctx.now())
 
     def undo(self, ctx: Context, result: Generated) -> None:
-        """The secret exists only in its record, and goes with it."""
+        """The secret exists only in its record, and is removed with it."""
 
     def find(self, ctx: Context) -> None:
         """A secret that was never recorded is nowhere: the journal has it before any later step is sent."""

@@ -13,12 +13,18 @@ _NOT_THE_AUTHORS = "No hook failed or was called twice, so this may be a fault o
 
 @dataclass(frozen=True)
 class Finding:
+    """One case of a sweep in which a guarantee did not hold."""
+
     case: str
     """The operation and its faults, each with its step. Pass it as `only=` to replay it alone."""
     problem: str
+    """What went wrong."""
     leaked: list[str]
+    """The objects that the remote holds and should not."""
     lost: list[str]
+    """The objects that the remote should hold and does not."""
     fix: str
+    """The change that is most likely to fix it."""
 
     def __str__(self) -> str:
         objects = [*(f"leaked: {name}" for name in self.leaked), *(f"lost: {name}" for name in self.lost)]
@@ -27,9 +33,12 @@ class Finding:
 
 
 class SweepError(SagaError, AssertionError):
+    """A sweep found cases in which a guarantee does not hold. The message describes each."""
+
     def __init__(self, findings: list[Finding]) -> None:
         super().__init__("\n\n".join(["The sweep found:", *map(str, findings)]))
         self.findings = findings
+        """One `Finding` for each case that failed."""
 
 
 class Broken(BaseException):

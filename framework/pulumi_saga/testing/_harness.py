@@ -70,10 +70,11 @@ class Harness:
         protect: bool = False,
     ) -> None:
         self.config = dict(config or {})
+        """The stack's configuration, by key. You can change it between operations."""
         self.timeout = timeout
-        """In seconds, as `custom_timeouts`."""
+        """The seconds that one operation may take, as the resource option `custom_timeouts` sets them."""
         self.protect = protect
-        """As the resource option."""
+        """Whether the resource has the option `protect`."""
         self.messages: list[str] = []
         """What the last operation logged: its plan, the drift it found, warnings, `ctx.log`."""
         self.waited = 0.0

@@ -11,6 +11,7 @@ from tools.stack import REPOSITORY
 
 PAGES = sorted([*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/*.md")])
 BLOCK = re.compile(r"(?:<!-- file: (\S+) -->\n)?```python\n(.*?)```", re.S)
+WHOLE_FILE = re.compile(r"```python\n# (\w+\.py)\n(.*?)```", re.S)
 
 RUNNER = """
 import pulumi
@@ -49,9 +50,27 @@ def test_the_code_on_a_page_works(page, tmp_path):
             source = (REPOSITORY / file).read_text(encoding="utf-8")
             indents = ("", "    ", "        ")
             assert any(textwrap.indent(code, indent) in source for indent in indents), f"not in {file}:\n{code}"
+    for name, code in WHOLE_FILE.findall(page.read_text(encoding="utf-8")):
+        (tmp_path / name).write_text(code, encoding="utf-8")
     (tmp_path / "page.py").write_text("\n".join(code for file, code in blocks(page) if not file), encoding="utf-8")
     run = subprocess.run([sys.executable, "-c", RUNNER], cwd=tmp_path, capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
+
+
+def test_the_first_example_of_the_readme_runs_as_pasted(stack):
+    readme = (REPOSITORY / "README.md").read_text(encoding="utf-8")
+    files = dict(WHOLE_FILE.findall(readme))
+    for name, code in files.items():
+        stack.write(name, code)
+    output = stack.up(ok=False).output
+    quoted = re.search(r"```text\n(.*?)```", readme, re.S)[1]
+    for line in quoted.splitlines():
+        assert line == "..." or line.strip() in output
+    assert not (stack.project / "index.html").exists()
+
+    stack.write("__main__.py", re.sub(r', "no/such/folder.html": ".*"', "", files["__main__.py"]))
+    stack.up()
+    assert (stack.project / "index.html").read_text() == "Hello"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -71,8 +71,8 @@ LOST_IN_CLEANUP = Cause(
 OTHER_REMOTE = Cause(
     "environment",
     "A connection does not lead to the remote that the objects are on",
-    "Put the connection's settings back. If it is the same remote, `pulumi-saga state rebind` says so. If the old one "
-    "is gone for good, `pulumi-saga state forget` lets go of its objects.",
+    "Put the connection's settings back. If it is the same remote, say so with `pulumi-saga state rebind`. If the old "
+    "one is gone for good, stop tracking its objects with `pulumi-saga state forget`.",
 )
 OUT_OF_TIME = Cause(
     "unknown",

@@ -250,7 +250,7 @@ def test_another_resources_mark_is_taken_over_only_on_request(shop):
     made_by_another()
     said = refusal(shop)
     assert "Could not import shop" in said
-    assert "bears the mark of another resource" in said
+    assert "has the ownership mark of another resource" in said
     assert "take-over: before the id" in said
 
     assert not shop.preview(shop.import_("take-over:shop"))

@@ -374,7 +374,7 @@ def test_forget_does_not_leave_a_protected_object_to_go_with_its_parent(site, st
 
     site.deploy(body)
     assert "Forget a too" in state.refused("forget", "test", "b")
-    assert "which still goes if a is deleted" in state("forget", "test", "c")
+    assert "which is still removed if a is deleted" in state("forget", "test", "c")
     assert "(protected)" in state("forget", "test", "a")
 
 

@@ -349,7 +349,7 @@ def swallowing(saga):
 @pytest.mark.parametrize(
     ("body", "message"),
     [
-        (after_the_block, "Name its steps inside the block"),
+        (after_the_block, "Declare its steps inside the block"),
         (without_undo, "cannot be temporary: SeesTheGate has no undo"),
         (as_a_parent, "is not the key of an earlier step"),
         (swallowing, "left a temporary step's block"),

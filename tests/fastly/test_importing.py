@@ -130,5 +130,5 @@ def test_a_service_whose_create_is_unfinished_is_another_resources(fastly, shop)
     other.kill_at("do", "validation")
     with pytest.raises(KilledError):
         other.up(basic())
-    with fails("bears the mark of another resource"):
+    with fails("has the ownership mark of another resource"):
         shop.import_(fastly.console("GET", "/service")[0]["id"])

@@ -191,7 +191,7 @@ def test_another_spelling_of_the_url_deletes_nothing(gitea, composite, shop):
     project = Harness(composite)
     project.up(shop)
     before = gitea.held()
-    with pytest.raises(OperationError, match="nothing tells if that is ours"):
+    with pytest.raises(OperationError, match="nothing tells if that is this resource's"):
         project.up(shop | {"gitea": gitea.login | {"url": gitea.url.replace("127.0.0.1", "localhost")}})
     assert gitea.held() == before
 
@@ -267,7 +267,7 @@ class Marked(Composite[OnRest]):
 def test_an_import_sees_the_mark_in_a_mark_field(gitea):
     Harness(Marked, name="forgotten").up(rest=gitea.login)
     org = Harness(Marked, config={"url": gitea.url})
-    with pytest.raises(OperationError, match="bears the mark of another resource"):
+    with pytest.raises(OperationError, match="has the ownership mark of another resource"):
         org.import_("a")
     assert not org.preview(org.import_("take-over:a"))
     org.destroy()

@@ -37,7 +37,9 @@ def args_shape(cls: Any, base: type) -> Shape:
     takes_more = _derives_from(taken_by_steps, class_of(declared)) and taken_by_steps is not class_of(declared)
     shape = shape_of(taken_by_steps if takes_more else declared)
     if taken := shape.fields.keys() & {"resource_name", "args", "opts"}:
-        raise ProgramError(f"{shape.hint.__name__}.{taken.pop()} clashes with the constructor's parameter. Rename it.")
+        raise ProgramError(
+            f"{shape.hint.__name__}.{taken.pop()} conflicts with the constructor's parameter. Rename it."
+        )
     return shape
 
 

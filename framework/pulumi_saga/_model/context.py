@@ -173,7 +173,9 @@ class Context:
     def draft(self, draft: type) -> Any:
         """Return the result of the draft that this step is a child of."""
         if self._subject.draft is None or not isinstance(self._subject.draft[0], draft):
-            raise ProgramError(f"{self._subject.key} needs a {draft.__name__}: name it with draft.step or draft.each.")
+            raise ProgramError(
+                f"{self._subject.key} needs a {draft.__name__}: declare it with draft.step or draft.each."
+            )
         return self._subject.draft[1]
 
     @overload

@@ -68,7 +68,7 @@ class Caller:
             self._journal_failed = True
             if not self.rolling_back:
                 raise
-            self.log("warn", f"{error} Rolling back without it.")
+            self.log("warn", f"{error} The rollback goes on without the journal.")
 
     def make_temporaries(self, bound: BoundStep) -> None:
         if bound.needs:

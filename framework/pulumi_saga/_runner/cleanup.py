@@ -37,4 +37,4 @@ def _require_still_there(transitions: Transitions, record: Record) -> None:
     if record.id in transitions.ledger.records and transitions.lookups.is_there(record) is False:
         transitions.ledger.drop(record)
         name = one_line(describe(step_of(record)), 200)
-        raise LostError(f"{name} is gone. It went with an object that this run deleted, or was that very object.")
+        raise LostError(f"{name} is gone. This run deleted an object that either contained it or was the same object.")

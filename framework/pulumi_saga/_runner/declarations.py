@@ -21,7 +21,7 @@ MAX_STEPS = 25_000
 MAX_LEDGER = 64 * 2**20
 
 THREADS_WARNING = (
-    "`steps` names steps from several threads, so their order, which is also the order of deletion, is a matter of "
+    "`steps` declares steps from several threads, so their order, which is also the order of deletion, is a matter of "
     "chance. Use saga.each(..., parallel=N) instead."
 )
 
@@ -73,7 +73,9 @@ class Progress:
         """Every block that has not ended counts, whichever saga the step is declared through."""
         for key in options.inside:
             if key not in self.temporaries:
-                raise ProgramError(f"The block of the temporary step {key} has ended. Name its steps inside the block.")
+                raise ProgramError(
+                    f"The block of the temporary step {key} has ended. Declare its steps inside the block."
+                )
         return tuple(self.temporaries.values())
 
     def commit(self) -> None:
@@ -152,7 +154,7 @@ class Declarations:
         if not is_runnable(step):
             raise ProgramError(f"{key} must be an instance of a Step class that defines do, not {step!r}.")
         if isinstance(step, Draft) and not as_draft:
-            raise ProgramError(f"{key} is a Draft. Name it with `with saga.draft(...)`.")
+            raise ProgramError(f"{key} is a Draft. Declare it with `with saga.draft(...)`.")
         if isinstance(step, Listing) and key != f"{options.group}:prune":
             raise ProgramError(f"{key} is a Listing. Pass it to each(..., prune=...).")
         if key in self._given_up:
@@ -189,7 +191,7 @@ class Declarations:
         if identity is not None and role is Role.STEP:  # several blocks may use one temporary object
             first_key = self._keys_by_identity.setdefault(identity, key)
             if first_key != key:
-                raise ProgramError(f"{first_key} and {key} name the same {cls.__name__}. Name it once.")
+                raise ProgramError(f"{first_key} and {key} name the same {cls.__name__}. Declare it once.")
         was, formerly = options.was, options.formerly
         if options.group is not None:
             was, formerly = _in_groups(was, key, options.group), _in_groups(formerly, key, options.group)
@@ -205,8 +207,8 @@ class Declarations:
         needs_no_undo = self._progress.committed or goes_with_parent or can.is_probe or can.is_draft
         if not can.undo and not needs_no_undo:
             raise ProgramError(
-                f"{key} could not be rolled back: {name} has no undo. Define one, name the step after "
-                "saga.commit(), or put it within= a parent that takes it along."
+                f"{key} could not be rolled back: {name} has no undo. Define one, declare the step after "
+                "saga.commit(), or put it within= a parent whose deletion also deletes it."
             )
         if options.adopt and not can.find:
             raise ProgramError(f"{key} cannot be adopted: {name} has no find.")

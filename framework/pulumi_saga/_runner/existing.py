@@ -165,9 +165,9 @@ class _Reader:
             raise with_cause(_ANOTHERS, ClashError(f"{_name(bound)} is managed by {maker} already. {_IMPORT_ANEW}"))
         if not self._take_over:
             message = (
-                f"{_name(bound)} bears the mark of another resource, which would go on changing it and delete it one "
-                "day. If that resource is still in a stack, remove it there with `pulumi state delete`, which leaves "
-                f"its objects. Once it is in none, import again with {TAKE_OVER} before the id."
+                f"{_name(bound)} has the ownership mark of another resource, which would go on changing it and "
+                "delete it one day. If that resource is still in a stack, remove it there with `pulumi state delete`, "
+                f"which leaves its objects. Once it is in none, import again with {TAKE_OVER} before the id."
             )
             raise with_cause(_ANOTHERS, ClashError(message))
         return self._lookups.with_mark_checked(record._replace(token=mark))

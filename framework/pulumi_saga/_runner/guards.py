@@ -111,8 +111,8 @@ def doubts_about(departure: Departure, ledger: Ledger) -> list[str]:
         what = f"{record.key} is not deleted: {one_line(describe(step_of(record)), 150)}{children} is forgotten"
         if fate is Fate.NOT_SEEN:
             warnings.append(
-                f"{what}, since nothing showed that the old remote's object is another than the "
-                "new one's. If it is, remove it by hand. A connection with `fingerprint` settles this."
+                f"{what}, since the objects on the old remote and on the new one may be the same object. If they are "
+                "two, remove the old one by hand. A connection with `fingerprint` can tell remotes apart."
             )
             continue
         hold = departure.holds[record.id]
@@ -132,7 +132,7 @@ def _why_it_is_held(record: Record, hold: Hold) -> str:
     way = "`aliases` on a renamed resource" if hold.urn else f"was={record.key!r} on a renamed step"
     return (
         f"{holder_name(hold)} may hold the same object. If it is another, it is left over: remove it by hand. Next "
-        f"time, {way} settles this, and so does a step with `locate`."
+        f"time, {way} avoids this, and so does a step with `locate`."
     )
 
 

@@ -46,7 +46,10 @@ def reconcile(ledger: Ledger, caller: Caller, steps: Callable[[Saga], object], o
             steps(Saga(run))
             if (progress.in_draft or progress.temporaries) and not outcome.failures:
                 block = "a draft's block" if progress.in_draft else "a temporary step's block"
-                raise ProgramError(f"`steps` caught an exception that left {block}. Let it pass.")
+                raise ProgramError(
+                    f"`steps` caught an exception that left {block}, so the block is unfinished. Let it pass "
+                    "out of `steps`."
+                )
             if not outcome.failures:
                 recovery.the_rest()
             _finish(run, transitions)

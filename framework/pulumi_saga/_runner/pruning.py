@@ -81,7 +81,7 @@ def _listed(listing: Record, lookups: Lookups, caller: Caller) -> Iterator[Recor
     name = type(bound.step).__name__
     objects = caller.call(bound, "objects")
     if len(objects) > MAX_STEPS:
-        raise ProgramError(f"{name} lists more than {MAX_STEPS:,} objects, which is the limit. Narrow it.")
+        raise ProgramError(f"{name} lists more than {MAX_STEPS:,} objects, which is the limit. Have it list fewer.")
     listing = with_used_remotes(listing, bound)
     for pair in objects:
         if not (isinstance(pair, tuple) and len(pair) == 2 and is_runnable(pair[0])):
@@ -110,7 +110,7 @@ def _kept_in_doubt(listed: Record, own: Record) -> str:
     step = step_of(listed)
     return one_line(
         f"{one_line(describe(step), 200)} is not pruned, since it may be the object of {own.key}. Give "
-        f"{type(step).__name__} a `locate` to settle that."
+        f"{type(step).__name__} a `locate`, so that the two can be compared."
     )
 
 

@@ -42,7 +42,12 @@ def journaled(journal: Journal, host: Host, about: About, ledger: Ledger) -> Ite
         names = journal.tidy(ledger.revision, [name.resource])
         for other in names:
             if other.resource == name.resource and other.base not in (name.base, REPORT):
-                host.log("warn", f"A journal entry of other state is left alone: `pulumi-saga journal show {other}`")
+                host.log(
+                    "warn",
+                    "The journal has an entry from a run that started from another state of this resource. This run "
+                    "does not use it, so the objects that it lists may be untracked. See them with "
+                    f"`pulumi-saga journal show {other}`.",
+                )
         entry = journal.entry(_interrupted_run(name, names) or name)
         if waited and (entry.replied or not entry.exists):
             message = "Another run has just worked on this resource, so this one is out of date. Run again."

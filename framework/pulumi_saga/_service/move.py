@@ -189,7 +189,9 @@ class Move:
             if is_apart:
                 seen[id], is_proven = None, True
             elif there in _PRESENT and not (only_this_remote and (fingerprints_differ or self._back_to)):
-                raise self._stop(f"It has an object like that of {record.key}, and nothing tells if that is ours.")
+                raise self._stop(
+                    f"It has an object like that of {record.key}, and nothing tells if that is this resource's."
+                )
             elif here is Sight.ABSENT:
                 self._ledger.drop(record)
             elif only_this_remote and (fingerprints_differ or (self._back_to and here in _PRESENT)):

@@ -69,7 +69,9 @@ def replace_by_a_stranger(ours: Harness, stranger: Harness, args: Arguments, loo
     if lost := theirs - look():
         names = ", ".join(sorted(set(culprits)))
         fix = f"The undo of {names} must leave an object alone that lacks its mark, as its find can tell."
-        raise Broken("A destroy deletes the objects that someone else has put in the place of ours.", fix, lost=lost)
+        raise Broken(
+            "A destroy deletes the objects that someone else has put in place of this resource's.", fix, lost=lost
+        )
 
 
 class _UndoIfMarked:

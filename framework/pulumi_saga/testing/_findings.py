@@ -61,7 +61,7 @@ def likely_fix(injector: Injector) -> str:
             if not can.find:
                 return _NO_FIND.format(name)
             if not _was_found_after(injector, call):
-                return f"{name}.find must see what do has just made, and say whether it bears ctx.idempotency_key."
+                return f"{name}.find must see what do has just made, and say whether it has ctx.idempotency_key."
         elif call._replace(number=call.number + 1) in injector.calls:
             return f"{name}.{call.hook} must be safe to repeat."
     for call, error in injector.raised.items():

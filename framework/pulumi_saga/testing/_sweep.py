@@ -350,7 +350,7 @@ class _Sweep:
 
     def _must_be_quiet(self, harness: Harness, index: int) -> None:
         if harness.preview(self._series[index]):
-            fix = "`steps` must name the same steps and outputs every time. Move what varies into a step's result."
+            fix = "`steps` must declare the same steps and outputs every time. Move what varies into a step's result."
             raise Broken(f"A preview after the {self._names[index]} shows changes. {_said(harness)}", fix)
         fix = "`read` must return the fields as they were given: normalise defaults, types, order and masked secrets."
         try:

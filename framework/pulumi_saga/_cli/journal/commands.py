@@ -31,14 +31,16 @@ def _place(stack: str | None) -> Place:
     except SagaError as error:
         if stack:
             raise
-        click.echo(f"Going without a stack's config, saga:journal included. {error}", err=True)
+        click.echo(f"No stack's config could be read, so any saga:journal setting is ignored. {error}", err=True)
         return Place(lambda key: None, stack, "{}")
     state = "{}"
     if stack or project_file(Path.cwd()):
         try:
             state = exported_state(Path.cwd(), stack)
         except SagaError as error:
-            click.echo(f"Going without the stack's state, and the journals that its providers name. {error}", err=True)
+            click.echo(
+                f"The stack's state could not be read, so its providers' journals are left out. {error}", err=True
+            )
     return Place(config, stack, state)
 
 
@@ -161,7 +163,7 @@ def forget(place: Place, name: str, yes: bool) -> None:
     """Remove an entry, and leave its objects where they are."""
     found = place.find(name)
     if not yes:
-        click.confirm(f"Forget {found}? Whatever it alone knows of will no longer be tracked.", abort=True)
+        click.confirm(f"Forget {found}? Objects that only this entry lists will no longer be tracked.", abort=True)
     with place.journals.of(found).lock(found):
         place.journals.of(found).remove(found)
     click.echo("Forgotten.")

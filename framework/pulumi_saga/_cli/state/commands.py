@@ -137,7 +137,7 @@ def _change(name: str, edit: Callable[[Resource, Ledger, Host], list[str]], stac
         if stack_state.pending_operations:
             raise StateError(
                 f"The stack has pending operations, which writing its state would drop. If no run is under way, first "
-                f"settle them with {recover}, and with `pulumi refresh` for those that it leaves."
+                f"resolve them with {recover}, and with `pulumi refresh` for those that it leaves."
             )
         as_read = dump_ledger(ledger)
         resource.prepare(ledger)
@@ -159,7 +159,7 @@ def _ledger_to_edit(resource: Resource, journals: Journals, recover: str) -> Led
             f"A run of this resource is under way or was interrupted, and the next run would go on from its journal "
             f"entry and not from this change. Run {recover}, and then `pulumi up` or `pulumi destroy`; this command "
             f"works afterwards even if a step fails. If no run can start, `pulumi-saga journal forget {interrupted}` "
-            "drops the entry, and with it what only that knows."
+            "drops the entry. Objects that only the entry lists are then no longer tracked."
         )
     return ledger
 

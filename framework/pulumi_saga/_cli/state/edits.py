@@ -142,7 +142,7 @@ def _forget(ledger: Ledger, chosen: list[Record]) -> list[str]:
             parent = labels[parents[id]]
             if protected:
                 _refuse_to_expose(record, parent, going.values())
-            line += f", which still goes if {parent} is deleted"
+            line += f", which is still removed if {parent} is deleted"
         lines.append(f"{line} (protected)" if record.protect else line)
 
     def without_them(record: Record) -> Record:
@@ -153,7 +153,7 @@ def _forget(ledger: Ledger, chosen: list[Record]) -> list[str]:
     ledger.rewrite(without_them)
     lines.append(
         "The next `pulumi up` makes a step again if the program still declares it. An object that is still there may "
-        "then clash, unless the step has adopt=True."
+        "then cause a conflict, unless the step has adopt=True."
     )
     return lines
 
@@ -163,8 +163,8 @@ def _refuse_to_expose(record: Record, parent: str, going: Collection[Record]) ->
     for each in _within(going, [record]):
         if each.protect:
             raise ProtectedError(
-                f"{each.key} is protected, and once forgotten it would go unnoticed if {parent} is deleted. Forget "
-                f"{parent} too, or first declare it without protect=True and run `pulumi up`."
+                f"{each.key} is protected, and once it is forgotten, deleting {parent} would delete it with no "
+                f"warning. Forget {parent} too, or first declare it without protect=True and run `pulumi up`."
             )
 
 

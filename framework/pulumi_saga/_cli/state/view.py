@@ -21,7 +21,7 @@ _STATUSES = {
     "replaced": "It has been replaced, and the next `pulumi up` deletes it.",
     "interrupted": (
         "A run is under way or was interrupted, so these steps may be out of date. `pulumi-saga journal show "
-        "{journal_entry}` has the latest, and `pulumi-saga recover` is the way on after a kill."
+        "{journal_entry}` has the latest. If the run was killed, run `pulumi-saga recover`."
     ),
 }
 

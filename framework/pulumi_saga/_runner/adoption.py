@@ -18,7 +18,7 @@ def live_record(declared: Declared, new: Record, found: Found[Any], lookups: Loo
     if found.lost:
         raise ProgramError(
             f"{problem}: its secret was shown only once, and cannot be read back. Remove the object, so that "
-            f"`pulumi up` makes a new one."
+            "`pulumi up` makes a new one."
         )
     other_fields = new.fields.keys() - set(declared.step.identity)
     if other_fields and not declared.can.read:

@@ -192,7 +192,8 @@ def test_a_delete_through_a_body(api, things):
     things.refresh()
     wanted = thing("wanted", on_delete=IN_THE_BODY, outputs={"name": "name"})
     things.declare(thing("a", on_delete=IN_THE_BODY), wanted, on_delete=IN_THE_BODY, adopt=True)
-    assert api.held() == [{"name": "a"}, {"name": "wanted"}]
+    assert things.prune() == ["a", "wanted"]
+    assert list(api.things) == ["1", "3"]
 
 
 @pytest.mark.parametrize("on_read", [RestCall(), None])

@@ -241,7 +241,7 @@ def test_an_old_key_that_outlasts_a_whole_period_is_retired_first(kind, remotes,
     assert len({first, delivered, up()}) == 3
 
 
-@pytest.mark.parametrize("age", [0, -1, -DAY, 1e15, float("nan"), "monthly", "", [30]])
+@pytest.mark.parametrize("age", [0, -1, -DAY, 1e15, float("nan"), "monthly", "", [30], True])
 def test_a_wrong_age_is_refused_before_any_call(remotes, resource, args, age):
     for operation in resource.preview, resource.up:
         with pytest.raises((OperationError, ProgramError), match="rotate_after"):

@@ -1,6 +1,7 @@
 """Checks and converts the values that `Shape` does not walk. Pydantic does it, and is imported only when it must."""
 
 import functools
+from datetime import timedelta
 from typing import Any, Literal, get_args, get_origin
 
 from pulumi_saga._errors import ProgramError
@@ -22,6 +23,9 @@ class Leaf:
             return value
         if hint in (int, float) and type(value) is bool:
             problems.append(f"{path}: expected a number, not a boolean")
+            return None
+        if type(value) is bool and {timedelta, float} <= set(get_args(hint)) <= {timedelta, float, type(None)}:
+            problems.append(f"{path}: expected a length of time, not a boolean")
             return None
         import pydantic
 

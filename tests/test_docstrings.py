@@ -20,15 +20,11 @@ MODULES = [
     "pulumi_saga.plugin",
     "pulumi_saga.steps",
     "pulumi_saga.testing",
+    "pulumi_saga_aws",
+    "pulumi_saga_github",
     "pulumi_saga_postgres",
+    "pulumi_saga_rest",
 ]
-# These class constants have no docstring yet. Remove a name once it has one.
-KNOWN_GAPS = {
-    "pulumi_saga_postgres": [
-        *(f"{step}.holds_data" for step in ("Database", "Extension", "Schema")),
-        *(f"{step}.lag" for step in ("Database", "Extension", "Grant", "Membership", "Role", "Schema")),
-    ]
-}
 FRAMEWORK = [module for module in MODULES if module.partition(".")[0] == "pulumi_saga"]
 REFERENCE = REPOSITORY / "docs/api.md"
 # A program gets these from a `Context`, and has no need to import them.
@@ -81,8 +77,11 @@ def members_in(body):
     """Whether each public member of a class has a docstring, counting the attributes that `__init__` sets."""
     found = list(definitions(body))
     constructors = [node for node in body if isinstance(node, ast.FunctionDef) and node.name == "__init__"]
+    # For an attribute that the class declares, an editor shows the docstring of the declaration.
+    declared = {name for name, _ in found}
     for constructor in constructors:
-        found += [(name[5:], text) for name, text in definitions(constructor.body) if name.startswith("self.")]
+        assigned = [(name[5:], text) for name, text in definitions(constructor.body) if name.startswith("self.")]
+        found += [(name, text) for name, text in assigned if name not in declared]
     members = {}
     for name, text in found:
         # For a single constructor, an editor shows the docstring of the class.
@@ -122,7 +121,7 @@ def undocumented(module):
 
 @pytest.mark.parametrize("module", MODULES)
 def test_every_public_name_has_a_docstring(module):
-    assert [name for name in undocumented(module) if name not in KNOWN_GAPS.get(module, ())] == []
+    assert list(undocumented(module)) == []
 
 
 def test_a_missing_docstring_is_noticed():
@@ -141,6 +140,8 @@ else:
         """Text."""
 def __init__(self):
     self.attribute = 1
+    self.field = 1
+    self.bare = 1
 '''
     members = members_in(ast.parse(source).body)
     assert members == {"field": True, "bare": False, "overloaded": False, "stub": False, "attribute": False}

@@ -26,6 +26,7 @@ class IssuedKey(AwsObject):
     """The result of `IamAccessKey`. Its `id` is the access key id."""
 
     secret: Secret[str] = dataclasses.field(repr=False)
+    """The secret access key, which IAM shows only when it makes the key."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -45,10 +46,14 @@ class AccessKey(AwsStep[K]):
     _service, _regional = "iam", False
     identity: ClassVar[tuple[str, ...]] = ("connection", "_user", "serial")
     lag = IAM_LAG
+    """The seconds for which IAM's reads may miss a write."""
 
     user: str
+    """The name of the IAM user, which must have no other keys."""
     serial: int = 1
+    """Raise it to make a new key. The old one is deleted after the commit."""
     active: bool = True
+    """`False` disables the key without deleting it."""
 
     @property
     def _user(self) -> str:
@@ -105,6 +110,7 @@ class AccessKey(AwsStep[K]):
         return dataclasses.replace(self, active=live["Status"] == "Active"), key
 
     def locate(self, ctx: Context, key: IssuedKey) -> str:
+        """Identifies it by its account and access key id."""
         return self._locator(key, "DeleteAccessKey", AccessKeyId=key.id)
 
     def _saga_respell(self, ctx: Context, old: Any, made: Any, /) -> tuple[Self, K] | None:
@@ -136,8 +142,9 @@ class AccessKey(AwsStep[K]):
 class IamAccessKey(AccessKey[IssuedKey]):
     """An access key. Another `serial` makes a new key, and the old one is deleted last, after the commit.
 
-    Use it on a user that has no keys but this resource's. A key bears no mark, so one that the resource has no record
-    of is a clash. After a lost reply it is ours, with its secret gone: it is deleted and made again.
+    Use it on a user that has no keys but this resource's. A key cannot carry an ownership mark, so one that the
+    resource has no record of is a conflict. After a lost reply such a key counts as this resource's. Its secret cannot
+    be read again, so it is deleted and made again.
     """
 
     def _result(self, ctx: Context, id: str, secret: str) -> IssuedKey:
@@ -152,6 +159,7 @@ class IamRotatingAccessKey(AccessKey[DatedKey]):
 
     identity = ()
     replace_on = ("connection", "user", "serial")
+    """A change to one of these makes a new key, whatever the age of the old one."""
 
     rotate_after: timedelta | float | None = member_field(None)
     """The age, as a `timedelta` or in seconds, from which the next `up` makes a new key."""
@@ -207,9 +215,13 @@ class AccessKeyWorks(Probe[None]):
     retry = Retry(attempts=10, timeout=150)
 
     key_id: str
+    """The `id` of an access key step's result."""
     secret: Secret[str]
+    """The secret access key that belongs to `key_id`."""
     user_arn: str
+    """The user that STS must report as the caller."""
     connection: str | None = None
+    """The field of the composite's `Args` whose `Aws` says how to reach STS. By default, the first."""
 
     def do(self, ctx: Context) -> None:
         aws = ctx.client(Aws, self.connection)

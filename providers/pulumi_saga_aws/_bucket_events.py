@@ -14,22 +14,29 @@ _ACTIONS = {"sns": "SNS:Publish", "sqs": "sqs:SendMessage"}
 
 
 class BucketEventsArgs(Args):
+    """Which events of a bucket are sent, and to which existing destination."""
+
     bucket: Arg[str]
     """The name of a bucket in the connection's account and region."""
     destination: Arg[str]
     """The ARN of a Lambda function, a topic or a queue, or `"eventbridge"`."""
     events: ListArg[str] = arg(default=_NEW_OBJECTS)
+    """The types of S3 event to send, such as `s3:ObjectRemoved:*`."""
     prefix: Arg[str] = arg(default="")
+    """Only objects whose key starts with this send events. It is URL-encoded for you."""
     suffix: Arg[str] = arg(default="")
+    """Only objects whose key ends with this send events. It is URL-encoded for you."""
     grant: Arg[bool] = arg(default=True)
     """Let the bucket send to the destination. Turn it off where the destination's owner has done that."""
     aws: Arg[Aws] = arg(default=Aws())
+    """The connection to AWS. By default it uses the stack's `aws:` config."""
 
 
 class BucketEvents(Composite[BucketEventsArgs], module="aws"):
     """The permission for the bucket to send to a destination, and one entry among the bucket's notifications."""
 
     notification_id: pulumi.Output[str | None]
+    """The Id of the entry in the bucket's configuration. EventBridge has none."""
 
     @classmethod
     def steps(cls, saga: Saga, args: BucketEventsArgs) -> dict[str, object]:

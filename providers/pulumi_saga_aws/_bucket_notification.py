@@ -12,32 +12,47 @@ from pulumi_saga_aws._sqs import SqsQueue, SqsQueueStatement
 
 
 class BucketNotificationArgs(Args):
+    """Which events of a bucket are sent, and the settings of the new queue that receives them."""
+
     bucket: Arg[str]
     """The name of a bucket in the connection's account and region."""
     queue_name: Arg[str]
     """Changing it deletes the old queue, with its messages, once the events go to the new one."""
     events: ListArg[str] = arg(default=["s3:ObjectCreated:*"])
+    """The types of S3 event to send, such as `s3:ObjectRemoved:*`."""
     prefix: Arg[str] = arg(default="")
+    """Only objects whose key starts with this send events. It is URL-encoded for you."""
     suffix: Arg[str] = arg(default="")
+    """Only objects whose key ends with this send events. It is URL-encoded for you."""
     visibility_timeout: Arg[int] = arg(default=30)
+    """The seconds for which a received message is hidden from other consumers."""
     message_retention_period: Arg[int] = arg(default=345_600)
+    """The seconds for which the queue keeps a message that nobody deletes."""
     kms_master_key_id: Arg[str | None] = arg(default=None)
+    """The KMS key that encrypts the messages. Its own policy must let S3 use it."""
     redrive_policy: Arg[dict[str, Any] | str | None] = arg(default=None)
+    """The dead-letter queue and the number of receives before a message moves there, as a dict or JSON text."""
     tags: MapArg[str] = arg(default={})
+    """Tags for the queue. Tags that others add are left alone."""
     policy_sid: Arg[str | None] = arg(default=None)
     """The Sid of the queue's statement for this bucket. By default, `pulumi-saga-` and the bucket's name."""
     adopt: Arg[bool] = arg(default=False)
     """Take over a queue of this name, and its statement for this bucket."""
     retain_queue: Arg[bool] = arg(default=False)
+    """Keep the queue and its policy on delete. The bucket's entry is still removed."""
     aws: Arg[Aws] = arg(default=Aws())
+    """The connection to AWS. By default it uses the stack's `aws:` config."""
 
 
 class BucketNotification(Composite[BucketNotificationArgs], module="aws"):
     """A queue, the statement that lets the bucket send to it, and one entry among the bucket's notifications."""
 
     queue_url: pulumi.Output[str]
+    """The address from which a consumer receives the events."""
     queue_arn: pulumi.Output[str]
+    """The name by which a policy or an event source refers to the queue."""
     notification_id: pulumi.Output[str]
+    """The Id of the entry in the bucket's configuration."""
 
     @classmethod
     def steps(cls, saga: Saga, args: BucketNotificationArgs) -> dict[str, object]:

@@ -31,7 +31,9 @@ class CallDefinition(AwsStep[CallResult]):
     on_update: Call | None = None
     """Must be safe to repeat. Rollback sends the previous one."""
     on_delete: Call | None = None
+    """The call that deletes the object. Without it, nothing is deleted or rolled back."""
     lookup: Lookup | None = None
+    """Reads the object. Without it, the step cannot tell someone else's object from its own."""
     waiter: Call | None = None
     """Polled after a create or an update. Its `action` is a boto3 waiter or, with `until`, any operation."""
     delete_waiter: Call | None = None
@@ -43,10 +45,11 @@ class CallDefinition(AwsStep[CallResult]):
     outputs: dict[str, str] = dataclasses.field(default_factory=dict)
     """JMESPath into the replies, by name."""
     secret_outputs: dict[str, str] = dataclasses.field(default_factory=dict)
+    """Like `outputs`, for values that are secret. They go to the result's `secret_data`."""
     repeatable: bool = False
     """`on_create` is safe to resend, and serves as `on_update`."""
     restore_on_delete: bool = False
-    """`on_update` changes a setting that is not ours. What `lookup.drift` read before that is put back in the end."""
+    """`on_update` changes a setting of someone else's object. A delete puts back what `lookup.drift` first read."""
     not_found_codes: list[str] | None = None
     """Errors of the lookup and the delete that mean "gone". By default, codes like NotFound and NoSuchEntity."""
     exists_codes: list[str] = dataclasses.field(default_factory=list)
@@ -54,6 +57,7 @@ class CallDefinition(AwsStep[CallResult]):
     retry_codes: list[str] = dataclasses.field(default_factory=list)
     """Errors that mean "nothing happened, try again", such as a new role that cannot be assumed yet."""
     region: str | None = None
+    """By default, the connection's. Another region means another object."""
     holds_data: bool = member_field(True)
     """Whether deleting the object loses something. A plan then warns of that, and `protect` refuses it."""
     lag: float | None = member_field(None)

@@ -21,7 +21,7 @@ class CallResult(AwsObject):
     secret_data: Secret[dict[str, Any]] = dataclasses.field(default_factory=dict, repr=False)
     """What `secret_outputs` selected."""
     existed: bool = False
-    """The create met one of the `exists_codes`, so the object is not ours to delete."""
+    """The create met one of the `exists_codes`, so the object is someone else's, and is never deleted."""
     creation: str = ""
     """The operation that made it."""
     removal: str | None = None

@@ -25,9 +25,13 @@ class AwsClient:
     """What `ctx.client(Aws)` returns."""
 
     account: str
+    """The id of the account that the credentials lead to, as STS reports it."""
     region: str
+    """The region from the settings, or else from the profile."""
     partition: str
+    """Such as `aws` or `aws-cn`, for building ARNs."""
     default_tags: dict[str, str]
+    """The tags that the connection adds to each new object."""
 
     def __init__(self, settings: AwsSettings[Any]) -> None:
         self._settings = settings

@@ -17,4 +17,5 @@ class Aws(AwsSettings[AwsClient]):
         return AwsClient(self)
 
     def fingerprint(self, client: AwsClient) -> str:
+        """The account and the region that the settings lead to."""
         return f"account {client.account}, region {client.region}"

@@ -29,10 +29,14 @@ class IamUser(TaggedStep):
     _service, _regional = "iam", False
     identity = ("connection", "_name")
     lag = IAM_LAG
+    """The seconds for which IAM's reads may miss a write."""
 
     name: str
+    """Unique in the account. A change other than of case makes a new user, and then deletes the old one."""
     path: str = "/"
+    """The IAM path, such as `/ci/`. It is changed in place."""
     permissions_boundary: str | None = None
+    """The ARN of a managed policy that limits what its other policies can allow."""
 
     @property
     def _name(self) -> str:
@@ -59,6 +63,7 @@ class IamUser(TaggedStep):
             raise quoting("", TransientError(f"IAM does not show the user {self.name} yet."))
 
     def locate(self, ctx: Context, made: AwsObject) -> str:
+        """Identifies it by its account and name."""
         return self._locator(made, "DeleteUser", UserName=self.name)
 
     def _result(self, ctx: Context, user: dict[str, Any]) -> AwsObject:
@@ -102,10 +107,14 @@ class IamUserPolicy(AwsStep[AwsObject]):
     _service, _regional = "iam", False
     identity = ("connection", "_name")
     lag = IAM_LAG
+    """The seconds for which IAM's reads may miss a write."""
 
     user: str
+    """The user's name, not its ARN."""
     name: str
+    """Unique among the user's inline policies."""
     document: Document
+    """The policy, as a dict or JSON text."""
 
     @property
     def _name(self) -> str:
@@ -162,6 +171,7 @@ class IamUserPolicy(AwsStep[AwsObject]):
         return dataclasses.replace(self, document=document), made
 
     def locate(self, ctx: Context, made: AwsObject) -> str:
+        """Identifies it by its account, user and name."""
         return self._locator(made, "DeleteUserPolicy", UserName=self.user, PolicyName=self.name)
 
     def _result(self, ctx: Context, user: dict[str, Any]) -> AwsObject:

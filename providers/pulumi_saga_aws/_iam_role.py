@@ -28,14 +28,21 @@ class IamRole(TaggedStep):
     _service, _regional = "iam", False
     identity = ("connection", "_name")
     lag = IAM_LAG
+    """The seconds for which IAM's reads may miss a write."""
     retry = UNTIL_IAM_SHOWS
 
     name: str
+    """Unique in the account. A change makes a new role, and then deletes the old one."""
     assume_role_policy: Document
+    """Who may assume the role, as a dict or JSON text."""
     description: str = ""
+    """Free text that IAM shows with the role."""
     max_session_duration: int = 3600
+    """The longest session that may be asked for, in seconds."""
     path: str = "/"
+    """The IAM path. IAM cannot move a role, so it can change only together with `name`."""
     permissions_boundary: str | None = None
+    """The ARN of a managed policy that limits what its other policies can allow."""
 
     @property
     def _name(self) -> str:
@@ -64,6 +71,7 @@ class IamRole(TaggedStep):
         return self._result(ctx, reply["Role"])
 
     def locate(self, ctx: Context, made: AwsObject) -> str:
+        """Identifies it by its account and name."""
         return self._locator(made, "DeleteRole", RoleName=self.name)
 
     def _result(self, ctx: Context, role: dict[str, Any]) -> AwsObject:
@@ -122,8 +130,10 @@ class _OfRole(AwsStep[AwsObject]):
     _service, _regional = "iam", False
     identity = ("connection", "_name")
     lag = IAM_LAG
+    """The seconds for which IAM's reads may miss a write."""
 
     role: str
+    """The role's name, not its ARN."""
 
     @property
     def _policy(self) -> str:
@@ -190,7 +200,9 @@ class IamRolePolicy(_OfRole):
     """An inline policy of a role, given as a dict or as JSON text. One that is already there is never overwritten."""
 
     name: str
+    """Unique among the role's inline policies."""
     document: Document
+    """The policy, as a dict or JSON text."""
 
     @property
     def _policy(self) -> str:
@@ -211,6 +223,7 @@ class IamRolePolicy(_OfRole):
         return self._add(ctx)
 
     def locate(self, ctx: Context, made: AwsObject) -> str:
+        """Identifies it by its account, role and name."""
         return self._locator(made, "DeleteRolePolicy", RoleName=self.role, PolicyName=self.name)
 
     def _put(self, api: Any) -> None:
@@ -231,6 +244,7 @@ class IamRolePolicyAttachment(_OfRole):
     """Attaches a managed policy to a role. The policy itself is never changed or deleted."""
 
     policy_arn: str
+    """A managed policy that exists already, either AWS's or your own."""
 
     @property
     def _policy(self) -> str:
@@ -245,6 +259,7 @@ class IamRolePolicyAttachment(_OfRole):
         return self._add(ctx)
 
     def locate(self, ctx: Context, made: AwsObject) -> str:
+        """Identifies it by its account, role and policy."""
         return self._locator(made, "DetachRolePolicy", RoleName=self.role, PolicyArn=self.policy_arn)
 
     def _put(self, api: Any) -> None:

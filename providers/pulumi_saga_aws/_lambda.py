@@ -20,19 +20,25 @@ _one_at_a_time = threading.Lock()
 class LambdaPermission(AwsStep[AwsObject]):
     """Lets a service or an account invoke a function, or one of its aliases or versions.
 
-    Its Sid, which is the result's `id`, bears our mark. Lambda cannot change a statement, so a change adds a new one,
-    and the old one is removed after the commit.
+    Its Sid, which is the result's `id`, carries the ownership mark. Lambda cannot change a statement, so a change adds
+    a new one, and the old one is removed after the commit.
     """
 
     _service = "lambda"
     identity = ("connection", "function_arn", "principal", "action", "source_arn", "source_account")
     lag = 300  # terraform-provider-aws, `lambdaPropagationTimeout`
+    """The seconds for which a read of the function's policy may miss a write."""
 
     function_arn: str
+    """It may end in an alias or a version."""
     principal: str
+    """Who may call: a service, such as `s3.amazonaws.com`, or an account."""
     action: str = "lambda:InvokeFunction"
+    """The Lambda action that the principal is allowed."""
     source_arn: str | None = None
+    """Allows calls only on behalf of this resource. A service needs this or `source_account`."""
     source_account: str | None = None
+    """Allows calls only on behalf of resources in this account."""
 
     def validate(self) -> None:
         check_arn("function_arn", self.function_arn, ("lambda",))
@@ -84,6 +90,7 @@ class LambdaPermission(AwsStep[AwsObject]):
         return (self, made) if any(statement.get("Sid") == made.id for statement in statements) else None
 
     def locate(self, ctx: Context, made: AwsObject) -> str:
+        """Identifies it by its function and Sid."""
         return self._locator(made, "RemovePermission", FunctionName=self.function_arn, StatementId=made.id)
 
     def _result(self, ctx: Context) -> AwsObject:

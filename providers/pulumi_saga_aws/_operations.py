@@ -17,11 +17,14 @@ class Call(Args):
     ID: ClassVar[dict[str, str]] = {_REF: "id"}
     """Stands for the object's id."""
     MARK: ClassVar[dict[str, str]] = {_REF: "mark"}
-    """Stands for 32 hex digits to store on the object, by which a `Lookup` knows it for ours."""
+    """Stands for 32 hex digits to store on the object, by which a `Lookup` knows it as this resource's."""
 
     service: Arg[str]
+    """Such as `s3`, `S3` or `@aws-sdk/client-s3`."""
     action: Arg[str]
+    """The operation, such as `put_object` or `PutObject`, or the name of a boto3 waiter."""
     parameters: MapArg[Any] = arg(default={})
+    """The request, as boto3 takes it. A parameter that is `None` is left out."""
     check: Arg[str | None] = arg(default=None)
     """JMESPath that must hold of the reply. Otherwise the call has failed, though it may have had an effect."""
     until: Arg[str | None] = arg(default=None)
@@ -37,6 +40,7 @@ class Lookup(Args):
     """How to see the object. All pages of the reply are fetched."""
 
     call: Arg[Call]
+    """The read. If it refers to an id from `id_path` or to an output, it serves only for a refresh."""
     select: Arg[str] = arg(default="@")
     """JMESPath from the reply to something shaped like the create's reply, or to null when the object is not there."""
     mark_path: Arg[str | None] = arg(default=None)

@@ -19,7 +19,8 @@ _CNAME_CONFLICT = re.compile("conflicts with other records with the same DNS nam
 class Route53Record(AwsStep[AwsObject]):
     """A record set with simple routing: `values`, or an alias. The result's `id` is its name, with no final dot.
 
-    A record bears no mark, so it counts as ours for as long as it holds what we wrote. TXT values are quoted for you.
+    A record cannot carry an ownership mark, so it counts as this resource's for as long as it holds what the step
+    wrote. TXT values are quoted for you.
 
     A CNAME cannot share its name with another type, so a change of type to or from CNAME is an update, in one batch.
     """
@@ -27,15 +28,24 @@ class Route53Record(AwsStep[AwsObject]):
     _service, _regional = "route53", False
     identity = ("connection", "_zone", "_name", "type")
     lag = 0  # ListResourceRecordSets "returns the most current version of the records", even those that are pending
+    """Route 53 lists a change at once, even while it is pending."""
 
     zone_id: str
+    """The hosted zone that holds the record."""
     name: str
+    """The full domain name, such as `www.example.com`."""
     type: str
+    """Such as `A`, `CNAME` or `TXT`."""
     values: list[str] = dataclasses.field(default_factory=list)
+    """The record's data, unless it is an alias. TXT values are quoted and split for you."""
     ttl: int = 300
+    """The seconds for which resolvers may cache `values`. An alias does not use it."""
     alias_name: str | None = None
+    """The DNS name that an alias points to. Give it instead of `values`."""
     alias_zone_id: str | None = None
+    """The hosted zone of the alias's target."""
     evaluate_target_health: bool = False
+    """Whether an alias counts as healthy only while its target is."""
 
     @property
     def _zone(self) -> str:
@@ -105,6 +115,7 @@ class Route53Record(AwsStep[AwsObject]):
             raise quoting("", TransientError(f"{made.id} has not reached all of Route 53's servers yet."))
 
     def locate(self, ctx: Context, made: AwsObject) -> str:
+        """Identifies it by its zone, name and type."""
         return self._locator(made, "ChangeResourceRecordSets", HostedZoneId=self._zone, Name=self._name, Type=self.type)
 
     def _restated(self, ctx: Context, old: Self) -> Self | None:

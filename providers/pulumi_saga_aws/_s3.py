@@ -25,19 +25,25 @@ from pulumi_saga_aws._step import AwsObject, AwsStep
 
 
 class _Notification(AwsStep[AwsObject]):
-    """One entry. Its Id, which is the result's `id`, is `name` and then our mark."""
+    """One entry. Its Id, which is the result's `id`, is `name` and then the ownership mark."""
 
     _service = "s3"
     _destination_field: ClassVar[str]
     identity = ("connection", "bucket", "name")
     lag = S3_LAG
+    """The seconds for which a read of the bucket's notifications may miss a write."""
     retry = Retry(attempts=9)  # a destination's new policy can take a minute to apply
 
     bucket: str
+    """The bucket's name, not its ARN."""
     events: list[str]
+    """The types of S3 event to send, such as `s3:ObjectRemoved:*`."""
     prefix: str = ""
+    """Only objects whose key starts with this send events. It is URL-encoded for you."""
     suffix: str = ""
+    """Only objects whose key ends with this send events. It is URL-encoded for you."""
     name: str = "pulumi-saga"
+    """The start of the entry's Id. Within a composite, each entry on one bucket needs its own."""
 
     @property
     def _destination(self) -> str:
@@ -92,6 +98,7 @@ class _Notification(AwsStep[AwsObject]):
         return dataclasses.replace(self, **fields), made
 
     def locate(self, ctx: Context, made: AwsObject) -> str:
+        """Identifies it by its bucket and the entry's Id."""
         return self._locator(made, "PutBucketNotificationConfiguration", Bucket=self.bucket, Id=made.id)
 
     def _result(self, ctx: Context) -> AwsObject:
@@ -120,6 +127,7 @@ class S3QueueNotification(_Notification):
     _destination_field = "queue_arn"
 
     queue_arn: str
+    """A queue in the bucket's region that already allows the bucket to send to it."""
 
     def do(self, ctx: Context) -> AwsObject:
         return self._write(ctx, self._result(ctx), if_no_bucket=NAMES_NOTHING)
@@ -131,6 +139,7 @@ class S3Notification(_Notification):
     _destination_field = "destination_arn"
 
     destination_arn: str
+    """A Lambda function, a topic or a queue that already allows the bucket to send to it."""
 
     def validate(self) -> None:
         super().validate()
@@ -156,8 +165,10 @@ class S3EventBridge(AwsStep[Switch]):
     _service, _regional = "s3", False
     identity = ("connection", "bucket")
     lag = S3_LAG
+    """The seconds for which a read of the bucket's notifications may miss a write."""
 
     bucket: str
+    """The bucket's name, not its ARN."""
     enabled: bool = True
     """For a refresh and a rollback to say that it is off."""
 
@@ -192,6 +203,7 @@ class S3EventBridge(AwsStep[Switch]):
         return dataclasses.replace(self, enabled=EVENT_BRIDGE in document), made
 
     def locate(self, ctx: Context, made: Switch) -> str:
+        """Identifies it by its bucket, which has only one such switch."""
         return self._locator(made, "PutBucketNotificationConfiguration", Bucket=self.bucket, Id=EVENT_BRIDGE)
 
     def _configuration(self, ctx: Context, made: Switch | None) -> Configuration:

@@ -27,13 +27,20 @@ class SecretsManagerSecret(TaggedStep):
     _service = "secretsmanager"
     identity = ("connection", "name")
     holds_data = True
+    """Deleting it loses its value, once the recovery window has passed."""
     lag = _LAG
+    """The seconds for which the reads of Secrets Manager may miss a write."""
 
     name: str
+    """Unique in the account and region. A change makes a new secret, and then deletes the old one."""
     value: Secret[str]
+    """The secret text. A change writes a new version."""
     description: str = ""
+    """Free text, which is not encrypted."""
     kms_key_id: str | None = None
+    """The KMS key that encrypts the value. By default, the one that AWS manages."""
     recovery_window_days: int = 30
+    """For how long a deleted secret can be restored, and keeps its name. 0 deletes it at once."""
 
     def validate(self) -> None:
         super().validate()
@@ -64,6 +71,7 @@ class SecretsManagerSecret(TaggedStep):
             raise with_cause(NAME_HELD_BY_DELETED_SECRET, RefusedError(message)) from error
 
     def locate(self, ctx: Context, made: AwsObject) -> str:
+        """Identifies it by its ARN."""
         return self._locator(made, "DeleteSecret", SecretId=made.arn)
 
     def _create(self, ctx: Context, api: Any) -> str:

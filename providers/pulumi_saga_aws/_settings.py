@@ -18,36 +18,61 @@ class AwsSettings(Connection[C]):
     identity = ("region",)
 
     region: Arg[str] = arg(config="aws:region", env=("AWS_REGION", "AWS_DEFAULT_REGION"), default="")
+    """Where regional objects are made. If it is set nowhere else, the profile's region is used."""
     profile: Arg[str] = arg(config="aws:profile", default="")
+    """A profile in the shared config or credentials file. Keys take precedence over it."""
     access_key: Arg[Secret[str]] = arg(config="aws:accessKey", default="")
+    """The id of an access key. Give `secret_key` with it."""
     secret_key: Arg[Secret[str]] = arg(config="aws:secretKey", default="")
+    """The secret that belongs to `access_key`."""
     token: Arg[Secret[str]] = arg(config="aws:token", default="")
+    """The session token, if the keys are temporary."""
     assume_roles: ListArg[dict[str, Any]] = arg(config="aws:assumeRoles", default=[])
+    """Roles that are assumed in order, and renewed before they expire. Each has a `role_arn`."""
     assume_role: Arg[dict[str, Any]] = arg(config="aws:assumeRole", default={})
     """As in pulumi-aws 6."""
     assume_role_with_web_identity: Arg[Secret[dict[str, Any]]] = arg(config="aws:assumeRoleWithWebIdentity", default={})
+    """A role and an OIDC token with which to sign in, instead of keys or a profile."""
     allowed_account_ids: ListArg[str] = arg(config="aws:allowedAccountIds", default=[])
+    """If any are listed, credentials for another account are refused before any change."""
     forbidden_account_ids: ListArg[str] = arg(config="aws:forbiddenAccountIds", default=[])
+    """Credentials for one of these accounts are refused before any change."""
     shared_config_files: ListArg[str] = arg(config="aws:sharedConfigFiles", default=[])
+    """The file to read instead of `~/.aws/config`. More than one is refused."""
     shared_credentials_files: ListArg[str] = arg(config="aws:sharedCredentialsFiles", default=[])
+    """The file to read instead of `~/.aws/credentials`. More than one is refused."""
     skip_metadata_api_check: Arg[bool] = arg(config="aws:skipMetadataApiCheck", default=False)
+    """Do not ask the EC2 instance metadata service for credentials."""
     sts_region: Arg[str] = arg(config="aws:stsRegion", default="")
+    """The region for calls to STS, if it differs from `region`."""
     endpoints: ListArg[dict[str, str]] = arg(config="aws:endpoints", default=[])
+    """URLs to use instead of AWS's own, by the name of the service."""
     default_tags: Arg[dict[str, dict[str, str]]] = arg(config="aws:defaultTags", default={})
+    """Its entry `tags` is added to objects when they are made. A later change does not reach existing objects."""
     custom_ca_bundle: Arg[str] = arg(config="aws:customCaBundle", default="")
+    """The path of a file with the certificate authorities to trust."""
     insecure: Arg[bool] = arg(config="aws:insecure", default=False)
+    """Skip the check of the server's TLS certificate."""
     http_proxy: Arg[str] = arg(config="aws:httpProxy", default="")
+    """The URL of the proxy for HTTP requests, and for HTTPS too unless `https_proxy` is set."""
     https_proxy: Arg[str] = arg(config="aws:httpsProxy", default="")
+    """The URL of the proxy for HTTPS requests. By default, `http_proxy`."""
     no_proxy: Arg[str] = arg(config="aws:noProxy", default="")
+    """Host names, separated by commas, that are reached without a proxy. Address ranges are not supported."""
     s3_use_path_style: Arg[bool] = arg(config="aws:s3UsePathStyle", default=False)
+    """Put the bucket's name in the URL's path instead of its host name."""
     s3_us_east1_regional_endpoint: Arg[str] = arg(config="aws:s3UsEast1RegionalEndpoint", default="")
+    """`regional` or `legacy`: whether S3 in us-east-1 is reached at its regional or its global address."""
     use_fips_endpoint: Arg[bool] = arg(config="aws:useFipsEndpoint", default=False)
+    """Use the addresses whose cryptography is validated under FIPS 140."""
     use_dualstack_endpoint: Arg[bool] = arg(config="aws:useDualstackEndpoint", default=False)
+    """Use the addresses that serve both IPv4 and IPv6."""
     max_retries: Arg[int | None] = arg(config="aws:maxRetries", default=None)
     """How often a throttled call is sent again. By default, until the step's `retry` runs out of time."""
     ec2_metadata_service_endpoint: Arg[str] = arg(config="aws:ec2MetadataServiceEndpoint", default="")
     """Read only to be refused, like the next."""
     ec2_metadata_service_endpoint_mode: Arg[str] = arg(config="aws:ec2MetadataServiceEndpointMode", default="")
+    """Refused if it is set. Set `AWS_EC2_METADATA_SERVICE_ENDPOINT_MODE` instead."""
 
     def __post_init__(self) -> None:
         # This runs in the program and in preview too, where a value may be an Output, unknown or left out.

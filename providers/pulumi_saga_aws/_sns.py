@@ -32,13 +32,19 @@ class SnsTopic(TaggedStep):
 
     _service = "sns"
     identity = ("connection", "name")
-    holds_data = True  # its subscriptions, which others may have made
+    holds_data = True
+    """Deleting it deletes its subscriptions, which others may have made."""
     lag = _LAG
+    """The seconds for which the reads of SNS may miss a write."""
 
     name: str
+    """Unique in the account and region. A change makes a new topic, and then deletes the old one."""
     display_name: str = ""
+    """The sender's name that recipients of an email see."""
     content_based_deduplication: bool = False
+    """For FIFO only: messages with the same body count as duplicates."""
     kms_master_key_id: str | None = None
+    """The KMS key that encrypts the messages."""
 
     def validate(self) -> None:
         super().validate()
@@ -54,6 +60,7 @@ class SnsTopic(TaggedStep):
         return self._confirm_created(ctx, api)
 
     def locate(self, ctx: Context, made: AwsObject) -> str:
+        """Identifies it by its ARN."""
         return self._locator(made, "DeleteTopic", TopicArn=made.arn)
 
     def _look_up(self, ctx: Context, api: Any) -> LiveObject | None:
@@ -89,21 +96,30 @@ class SnsTopic(TaggedStep):
 class SnsSubscription(AwsStep[AwsObject]):
     """A subscription. The result's `id` is its ARN.
 
-    One that awaits confirmation delivers nothing and cannot be removed. It is no clash, and `undo` lets it expire.
+    One that awaits confirmation delivers nothing and cannot be removed. It is no conflict, and is left to expire.
     """
 
     _service = "sns"
     identity = ("connection", "topic_arn", "protocol", "endpoint")
     lag = _LAG
+    """The seconds for which the reads of SNS may miss a write."""
 
     topic_arn: str
+    """The topic whose messages are delivered."""
     protocol: Literal["sqs", "lambda", "firehose", "application", "sms", "http", "https", "email", "email-json"]
+    """How messages are delivered, which decides what kind of address `endpoint` is."""
     endpoint: str
+    """Where messages go: an ARN, a URL, an email address or a phone number."""
     raw_message_delivery: bool = False
+    """Deliver the bare message, without the JSON in which SNS wraps it."""
     filter_policy: Document | None = None
+    """Which messages are delivered, as a dict or JSON text. By default, all are."""
     filter_policy_scope: Literal["MessageAttributes", "MessageBody"] = "MessageAttributes"
+    """The part of a message that `filter_policy` is applied to."""
     redrive_policy: Document | None = None
+    """The dead-letter queue for messages that cannot be delivered, as a dict or JSON text."""
     subscription_role_arn: str | None = None
+    """The role with which SNS writes to a Firehose stream."""
 
     def validate(self) -> None:
         for name in ("filter_policy", "redrive_policy"):
@@ -166,6 +182,7 @@ class SnsSubscription(AwsStep[AwsObject]):
         return dataclasses.replace(self, **_attributes.as_fields(self, live, _SUBSCRIPTION_FIELDS)), made
 
     def locate(self, ctx: Context, made: AwsObject) -> str:
+        """Identifies it by its ARN."""
         return self._locator(made, "Unsubscribe", SubscriptionArn=made.arn)
 
     def _result(self, ctx: Context, arn: str) -> AwsObject:

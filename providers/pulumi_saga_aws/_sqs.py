@@ -38,18 +38,28 @@ class SqsQueue(TaggedStep):
     _service = "sqs"
     identity = ("connection", "name")
     holds_data = True
+    """Deleting it loses its messages."""
 
     name: str
+    """A change makes a new queue, and then deletes the old one with its messages."""
     visibility_timeout: int = 30
+    """The seconds for which a received message is hidden from other consumers."""
     message_retention_period: int = _DEFAULT_RETENTION
+    """The seconds for which the queue keeps a message that nobody deletes."""
     delay_seconds: int = 0
+    """For how long a new message is hidden from consumers."""
     receive_message_wait_time_seconds: int = 0
+    """For how long a receive waits for a message to arrive."""
     content_based_deduplication: bool = False
+    """For FIFO only: messages with the same body count as duplicates."""
     kms_master_key_id: str | None = None
+    """The KMS key that encrypts the messages."""
     redrive_policy: Document | None = None
+    """The dead-letter queue and the number of receives before a message moves there, as a dict or JSON text."""
 
     @property
     def lag(self) -> int:
+        """60 seconds, or 15 minutes if `message_retention_period` is not the default."""
         # A fault can cost the whole lag, so a queue that does not set its retention is spared the long one.
         return _LAG if self.message_retention_period == _DEFAULT_RETENTION else _RETENTION_LAG
 
@@ -75,6 +85,7 @@ class SqsQueue(TaggedStep):
         return self._confirm_created(ctx, api)
 
     def locate(self, ctx: Context, made: AwsObject) -> str:
+        """Identifies it by its URL."""
         return self._locator(made, "DeleteQueue", QueueUrl=made.id)
 
     def _look_up(self, ctx: Context, api: Any) -> LiveObject | None:
@@ -122,10 +133,14 @@ class SqsQueueStatement(AwsStep[AwsObject]):
     _service = "sqs"
     identity = ("connection", "queue_url", "sid")
     lag = _LAG
+    """The seconds for which a read of the queue's policy may miss a write."""
 
     queue_url: str
+    """The `id` of an `SqsQueue`, or the URL of any other queue that exists."""
     sid: str
+    """Unique within the queue's policy. A statement that already has it is a conflict."""
     statement: Document
+    """What is allowed or denied, as a dict or JSON text."""
 
     def validate(self) -> None:
         statement = parsed(self.statement, "The statement")
@@ -161,6 +176,7 @@ class SqsQueueStatement(AwsStep[AwsObject]):
         return dataclasses.replace(self, statement=live), made
 
     def locate(self, ctx: Context, made: AwsObject) -> str:
+        """Identifies it by its queue and Sid."""
         return self._locator(made, "RemovePermission", QueueUrl=self.queue_url, Label=self.sid)
 
     def _write(self, ctx: Context, *, if_no_queue: Cause) -> AwsObject:

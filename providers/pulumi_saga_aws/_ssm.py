@@ -25,14 +25,22 @@ class SsmParameter(TaggedStep):
     _service = "ssm"
     identity = ("connection", "name")
     holds_data = True
+    """Deleting it loses its value and the history of that."""
     lag = 120  # AWS gives no figure. This is terraform-provider-aws's, in ssm/consts.go.
+    """The seconds for which the reads of SSM may miss a write."""
 
     name: str
+    """It may be a path, such as `/app/url`. A change makes a new parameter, and then deletes the old one."""
     value: str | list[str] | None = None
+    """Text makes a String, and a list makes a StringList. Give either this or `secure_value`."""
     secure_value: Secret[str] | None = None
+    """The text of a SecureString, which SSM encrypts."""
     description: str = ""
+    """Free text, which is not encrypted."""
     kms_key_id: str | None = None
+    """The KMS key that encrypts `secure_value`. By default, the one that AWS manages."""
     allow_advanced_tier: bool = False
+    """Lets a value over 4 KB move the parameter to the paid tier, which it can never leave."""
 
     def validate(self) -> None:
         super().validate()
@@ -67,6 +75,7 @@ class SsmParameter(TaggedStep):
         return self._result(ctx, ctx.idempotency_key)
 
     def locate(self, ctx: Context, made: AwsObject) -> str:
+        """Identifies it by its account, region and name."""
         return self._locator(made, "DeleteParameter", Name=self.name)
 
     def _request(self) -> dict[str, str]:

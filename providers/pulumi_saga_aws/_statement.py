@@ -19,18 +19,22 @@ from pulumi_saga_aws._step import AwsObject, AwsStep
 class ResourcePolicyStatement(AwsStep[AwsObject]):
     """One statement in the policy of a bucket, a topic, a KMS key or a queue. The others stay as they are.
 
-    Its Sid, which is the result's `id`, is the letters and digits of `name` and then our mark.
+    Its Sid, which is the result's `id`, is the letters and digits of `name` and then the ownership mark.
     """
 
     identity = ("connection", "resource_arn", "name")
     retry = UNTIL_IAM_SHOWS
 
     resource_arn: str
+    """The bucket, topic, KMS key (not an alias) or queue whose policy gets the statement."""
     statement: Document
+    """A dict or JSON text, with a principal, an action and a resource, and with no `Sid`."""
     name: str = "PulumiSaga"
+    """Its first 60 letters and digits start the Sid."""
 
     @property
     def lag(self) -> int:
+        """The seconds for which a read may miss a write, which depend on the service in `resource_arn`."""
         if not isinstance(self.resource_arn, str):  # a preview does not know it yet
             return 0
         named = self.resource_arn.split(":")[2:3]  # `validate` may not have seen it yet
@@ -86,6 +90,7 @@ class ResourcePolicyStatement(AwsStep[AwsObject]):
         return dataclasses.replace(self, statement={key: live[key] for key in live if key != "Sid"}), made
 
     def locate(self, ctx: Context, made: AwsObject) -> str:
+        """Identifies it by the ARN of the policy's owner and its Sid."""
         names = {"Arn": self.resource_arn, "Sid": made.id}
         return locator(made.account, made.region, f"{self._owner.service}:RemovePermission", names)
 
@@ -107,6 +112,8 @@ class ResourcePolicyStatement(AwsStep[AwsObject]):
 
 
 class PolicyStatementArgs(Args):
+    """A statement, and the bucket, topic, KMS key or queue whose policy gets it."""
+
     resource_arn: Arg[str]
     """Of a bucket, a topic, a KMS key or a queue."""
     statement: Arg[dict[str, Any] | str]
@@ -114,12 +121,14 @@ class PolicyStatementArgs(Args):
     name: Arg[str] = arg(default="PulumiSaga")
     """The start of the Sid."""
     aws: Arg[Aws] = arg(default=Aws())
+    """The connection to AWS. By default it uses the stack's `aws:` config."""
 
 
 class PolicyStatement(Composite[PolicyStatementArgs], module="aws"):
     """One statement in a policy that other stacks and tools write too."""
 
     sid: pulumi.Output[str]
+    """The statement's Sid, which starts with `name` and ends in the resource's ownership mark."""
 
     @classmethod
     def steps(cls, saga: Saga, args: PolicyStatementArgs) -> dict[str, object]:

@@ -24,9 +24,11 @@ class AwsObject:
     mark: str | None = None
     """What tells it from a later object of the same name: its owner tag, or an id that AWS never reuses."""
     account: str
+    """The id of the account that it was made in."""
     region: str | None
     """`None` for a global service."""
     connection: str | None = None
+    """The `connection` of the step that made it, or `None` for the default one."""
 
     @property
     def partition(self) -> str:
@@ -62,6 +64,7 @@ class AwsStep(Step[R]):
         return TransientError() if isinstance(kind, RefusedError) and is_retryable(error) else kind
 
     def mark_on(self, ctx: Context, made: R) -> str | None:
+        """The `mark` that the result recorded. It makes no call."""
         return made.mark
 
     def _saga_respell(self, ctx: Context, old: Any, made: Any, /) -> tuple[Self, R] | None:

@@ -24,6 +24,7 @@ class TaggedStep(AwsStep[AwsObject]):
     """A named object with tags. `_look_up` is all that a subclass needs for `find`, and to tell whose it is."""
 
     tags: Tags = dataclasses.field(default_factory=dict)
+    """Only these tags are managed. Tags that others add are left alone."""
 
     def _look_up(self, ctx: Context, api: Any) -> LiveObject | None:
         raise NotImplementedError

@@ -20,7 +20,9 @@ MAX_VALUE = 48 * 1024
 
 class _SecretOrVariable(RepositoryStep[R]):
     environment: str | None = None
+    """An existing environment of the repository. By default, it belongs to the repository itself."""
     name: str
+    """What a workflow calls it, after `secrets.` or `vars.`."""
 
     @property
     def _address(self) -> str:
@@ -110,6 +112,7 @@ class ActionsSecret(_SecretOrVariable[Written]):
         return dataclasses.replace(self, value=written.value, overwritten=True), written
 
     def locate(self, ctx: Context, written: Written) -> str:
+        """Identifies it by its server, repository, environment and name."""
         return f"{ctx.client(GitHub).url} secret {self._address}"
 
     def _secrets(self, ctx: Context) -> Collection:
@@ -120,6 +123,7 @@ class ActionsVariable(_SecretOrVariable[None]):
     """A variable, whose value anyone with access to the repository can read."""
 
     value: str
+    """Text of 1 byte to 48 KB, which is not kept secret."""
 
     def validate(self) -> None:
         self._check(self.value)
@@ -148,6 +152,7 @@ class ActionsVariable(_SecretOrVariable[None]):
         return dataclasses.replace(self, value=live["value"]), None
 
     def locate(self, ctx: Context, result: None) -> str:
+        """Identifies it by its server, repository, environment and name."""
         return f"{ctx.client(GitHub).url} variable {self._address}"
 
     def _variables(self, ctx: Context) -> Collection:

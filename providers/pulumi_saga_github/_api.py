@@ -124,7 +124,9 @@ class GitHub(Connection[Api]):
 
     identity = ("base_url",)
     token: Arg[Secret[str]] = arg(config="github:token", env="GITHUB_TOKEN")
+    """A personal access token, or the installation token of an app."""
     base_url: Arg[str] = arg(default=PUBLIC_API, config="github:baseUrl", env="GITHUB_BASE_URL")
+    """For GitHub Enterprise, the address of the site or of its API."""
 
     def __post_init__(self) -> None:
         # Another spelling of the same address must not pass for another server.

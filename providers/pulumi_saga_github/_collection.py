@@ -23,9 +23,11 @@ class RepositoryStep(Step[R]):
 
     identity = ("_address",)
     lag: ClassVar[float | timedelta] = LAG
+    """How long GitHub's reads may miss a write. Set it in a subclass to allow more time."""
     _saga_heeds_lag = True
     _saga_checks_owner = True  # hooks and keys go by their ids, and secrets and variables have no place for a mark
     repository: str
+    """Written as `owner/name`."""
 
     @property
     def _address(self) -> str:

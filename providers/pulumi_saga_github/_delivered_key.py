@@ -30,27 +30,39 @@ class GracePeriod(Probe[None]):
 
 
 class DeliveredAccessKeyArgs(StoreArgs):
+    """The IAM user to make, where its access key is delivered, and when that is rotated."""
+
     user: Arg[str]
+    """The name of a new IAM user. One that exists is a conflict."""
     policy: Arg[dict[str, Any] | str]
+    """The user's inline policy, as a dict or JSON text."""
     repositories: ListArg[str]
+    """Each one, written as `owner/name`, gets the key's id and secret as two Actions secrets."""
     environment: Arg[str | None] = arg(default=None)
+    """An existing environment of each repository, to hold the two secrets instead."""
     access_key_id_name: Arg[str] = arg(default="AWS_ACCESS_KEY_ID")
+    """The name of the Actions secret that holds the key's id."""
     secret_access_key_name: Arg[str] = arg(default="AWS_SECRET_ACCESS_KEY")
+    """The name of the Actions secret that holds the key's secret."""
     serial: Arg[int] = arg(default=1)
     """Raise it to rotate the key."""
     grace_seconds: Arg[int] = arg(default=60)
     """How long the old key goes on working once the new one is delivered."""
     path: Arg[str] = arg(default="/")
+    """The user's IAM path, such as `/ci/`."""
     permissions_boundary: Arg[str | None] = arg(default=None)
+    """The ARN of a managed policy that limits what `policy` can allow the user."""
 
 
 class DeliveredAccessKey(Composite[DeliveredAccessKeyArgs], module="github", name="DeliveredAccessKey"):
     """An IAM user whose access key is in Secrets Manager and in the Actions secrets of some repositories."""
 
     user_arn: pulumi.Output[str]
+    """The IAM user that the key signs in as."""
     access_key_id: pulumi.Output[Secret[str]]
     """Secret because it is the value of an Actions secret."""
     secret_arn: pulumi.Output[str]
+    """The copy of the key in Secrets Manager."""
 
     @classmethod
     def steps(cls, saga: Saga, args: DeliveredAccessKeyArgs) -> dict[str, object]:

@@ -15,9 +15,13 @@ class DeployKey(RepositoryStep[int]):
     delete_first = True  # a key cannot be edited, nor be on GitHub twice
     # Not the spelling of the repository, or the key's comment.
     replace_on: ClassVar[tuple[str, ...]] = ("title", "read_only")
+    """GitHub cannot edit a key, so a change to one of these deletes it and adds it again."""
     key: str
+    """The public key, in OpenSSH's format. Another comment does not make it another key."""
     title: str
+    """The label that GitHub shows. A short ownership mark is added to it."""
     read_only: bool = True
+    """`False` also lets the key push."""
     disabled_by_policy: bool = False
     """Set by `read`. It makes no new key: the same policy would refuse that, once this one had been deleted."""
 
@@ -68,6 +72,7 @@ class DeployKey(RepositoryStep[int]):
         return dataclasses.replace(self, title=title, read_only=live["read_only"], disabled_by_policy=disabled), id
 
     def locate(self, ctx: Context, id: int) -> str:
+        """Identifies it by its server and the id that GitHub gave it."""
         return f"{ctx.client(GitHub).url} key {id}"  # no two repositories share an id, and it outlasts a rename
 
     def _keys(self, ctx: Context) -> Collection:

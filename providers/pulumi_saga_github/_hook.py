@@ -25,10 +25,15 @@ class RepositoryWebhook(RepositoryStep[Hook]):
     url: str
     """A user and a password in it are secret, and change in place."""
     events: list[str] = dataclasses.field(default_factory=lambda: ["push"])
+    """The events that are delivered, spelled as in `pull_request`."""
     secret: Secret[str | None] = None
+    """The key with which GitHub signs each delivery. It cannot be read back."""
     content_type: Literal["json", "form"] = "json"
+    """Whether a delivery's body is JSON or a form."""
     active: bool = True
+    """`False` keeps the hook but stops its deliveries."""
     insecure_ssl: bool = False
+    """Makes GitHub skip the check of the receiver's TLS certificate."""
     overwritten: bool = False
     """Set by `read` when somebody else edited the hook last, and so may have changed its secret."""
 
@@ -92,6 +97,7 @@ class RepositoryWebhook(RepositoryStep[Hook]):
         return seen, hook
 
     def locate(self, ctx: Context, hook: Hook) -> str:
+        """Identifies it by its server and the id that GitHub gave it."""
         return f"{ctx.client(GitHub).url} hook {hook.id}"  # no two repositories share an id, and it outlasts a rename
 
     def _shares_an_event_with(self, live: Any) -> bool:

@@ -13,10 +13,15 @@ class StoreArgs(Args):
     secret_name: Arg[str]
     """The name of the secret in Secrets Manager."""
     kms_key_id: Arg[str | None] = arg(default=None)
+    """The KMS key that encrypts the copy in Secrets Manager. By default, the one that AWS manages."""
     recovery_window_days: Arg[int] = arg(default=30)
+    """For how long the deleted copy in Secrets Manager keeps its name. 0 deletes it at once."""
     tags: MapArg[str] = arg(default={})
+    """Tags for the objects that are made in AWS."""
     aws: Arg[Aws] = arg(default=Aws())
+    """The connection to AWS. By default it uses the stack's `aws:` config."""
     github: Arg[GitHub] = arg(default=GitHub())
+    """The connection to GitHub. By default it uses the stack's `github:` config, or the environment."""
     rotate_after: Arg[timedelta | float | None] = arg(default=None)
     """The age from which the next `up` rotates the credential: seconds, or a duration such as P30D."""
 

@@ -67,11 +67,18 @@ class RotatingSigningSecret(GeneratedSecret):
 
 
 class WebhookArgs(StoreArgs):
+    """Which events of a repository are delivered where, and how the signing secret is stored and rotated."""
+
     repository: Arg[str]
+    """Written as `owner/name`. A change makes a new hook, and then deletes the old one."""
     url: Arg[str]
+    """Where GitHub delivers the events. It may hold a user and a password, which are kept secret."""
     events: ListArg[str] = arg(default=["push"])
+    """The events that are delivered, spelled as in `pull_request`."""
     content_type: Arg[Literal["json", "form"]] = arg(default="json")
+    """Whether a delivery's body is JSON or a form."""
     active: Arg[bool] = arg(default=True)
+    """`False` keeps the hook but stops its deliveries."""
     serial: Arg[int] = arg(default=1)
     """Raise it to rotate the signing secret."""
 
@@ -80,7 +87,9 @@ class Webhook(Composite[WebhookArgs], module="github", name="Webhook"):
     """A repository's webhook, with a generated signing secret that its receiver reads from Secrets Manager."""
 
     hook_id: pulumi.Output[int]
+    """The number that GitHub gave the webhook."""
     secret_arn: pulumi.Output[str]
+    """Where the receiver reads the signing secret in Secrets Manager."""
 
     if not TYPE_CHECKING:  # a type checker keeps the overloads of `Composite`
 

@@ -44,6 +44,7 @@ class Database(PostgresStep[str]):
 
     identity = ("name", "connection")
     holds_data = True
+    """With `drop_with_data`, deleting it loses everything in it."""
     name: str
     """Exactly as PostgreSQL stores it, so case counts."""
     owner: str | None = None

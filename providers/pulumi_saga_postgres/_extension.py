@@ -20,6 +20,7 @@ class Extension(PostgresStep[None]):
 
     identity = ("database", "name", "connection")
     holds_data = True
+    """Dropping it also drops the tables that belong to the extension."""
     database: str
     """The database that it is in."""
     name: str

@@ -34,6 +34,7 @@ class Schema(PostgresStep[None]):
 
     identity = ("database", "name", "connection")
     holds_data = True
+    """A plan warns before it is dropped, and the resource option `protect` refuses that."""
     database: str
     """The database that it is in."""
     name: str

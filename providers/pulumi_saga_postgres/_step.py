@@ -20,7 +20,8 @@ _MARK = "pulumi-saga:"
 
 
 class PostgresStep(Step[R]):
-    lag = 0  # every session sees a change once it is committed
+    lag = 0
+    """Every session sees a change as soon as it is committed."""
     connection: str | None = None
     """The field of the `Args` that holds the `Postgres`, where there are several."""
 

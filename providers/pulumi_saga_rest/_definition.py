@@ -19,6 +19,7 @@ class ObjectDefinition(Step[RestResult]):
     path: str
     """The collection, below the connection's URL. Any path may have a query, and `{name}` for a value in `params`."""
     params: dict[str, str | int] = field(default_factory=dict)
+    """Values for each `{name}` in a path. They are escaped for you."""
     object_id: str | int | None = None
     """The id, where the caller chooses it."""
     match: dict[str, Any] = field(default_factory=dict)
@@ -29,14 +30,20 @@ class ObjectDefinition(Step[RestResult]):
     """The field of the composite's `Args` that holds the `Rest`, where there are several."""
 
     data: dict[str, Any] = field(default_factory=dict)
+    """The body of a create or an update, and what a refresh compares with the live object."""
     secret_data: Secret[dict[str, Any]] = field(default_factory=dict)
     """Merged into `data` when sent. Redacted, and never compared."""
     form: bool = False
+    """Send bodies as forms instead of JSON. Replies are still read as JSON."""
 
     on_create: RestCall = RestCall()
+    """How the create differs from `POST path`."""
     on_read: RestCall | None = RestCall()
+    """How the read differs from `GET path/{id}`. With `None`, the object is read from the list."""
     on_update: RestCall | None = RestCall()
+    """How the update differs from `PUT path/{id}`. `None` says that the API has no update."""
     on_delete: RestCall | None = RestCall()
+    """How the delete differs from `DELETE path/{id}`. `None` needs `within` or `saga.commit()`."""
     recreate: bool = False
     """Any change deletes the object and makes it again."""
     copy_fields: list[str] = field(default_factory=list)
@@ -44,8 +51,9 @@ class ObjectDefinition(Step[RestResult]):
     null_removed: bool = True
     """An update that is not a PUT sends null for each field that has left `data`."""
     idempotency_header: str | None = None
+    """The header that carries an idempotency key with each create and update."""
     mark_field: str | None = None
-    """A dotted path in which to store a mark that tells our object from a stranger's."""
+    """A dotted path in which to store an ownership mark, which tells this resource's object from someone else's."""
     holds_data: bool = member_field(True)
     """Deleting it loses something, so the plan warns of that, and the resource option `protect` refuses it."""
     lag: float | timedelta | None = member_field(None)
@@ -54,12 +62,17 @@ class ObjectDefinition(Step[RestResult]):
     unwrap: str = "@"
     """JMESPath: the object in a reply. Every other expression, except those of `search`, starts from it."""
     id_field: str = "id"
+    """JMESPath for the id within the object."""
     outputs: dict[str, str] = field(default_factory=dict)
+    """A JMESPath expression for each name in the result's `outputs`."""
     shown_once: dict[str, str] = field(default_factory=dict)
     """Secrets that only the reply to the create holds."""
     ready_when: str | None = None
+    """JMESPath that is true once the object is usable. The step polls until then."""
     failed_when: str | None = None
+    """JMESPath that is true if the object will never be ready. The run is then rolled back."""
     gone_statuses: list[int] = field(default_factory=lambda: [404, 410])
+    """The HTTP statuses that mean that the object does not exist."""
     gone_when: str | None = member_field(None)
     """JMESPath that holds for the whole reply to a read when there is no such object."""
     busy_statuses: list[int] = field(default_factory=list)

@@ -24,14 +24,23 @@ class RestLookup(Probe[RestResult]):
     """
 
     path: str
+    """The object or, with `match`, the collection, below the connection's URL."""
     params: dict[str, str | int] = field(default_factory=dict)
+    """Values for each `{name}` in a path. They are escaped for you."""
     match: dict[str, Any] = field(default_factory=dict)
+    """JMESPath expressions, and the values that they have for exactly one object in the list."""
     search: RestSearch = RestSearch()
+    """How to list the objects among which `match` looks."""
     connection: str | None = None
+    """The field of the composite's `Args` that holds the `Rest`, where there are several."""
     on_read: RestCall = RestCall()
+    """How the read differs from a plain GET. It may be a POST, but no PUT, PATCH or DELETE."""
     unwrap: str = "@"
+    """JMESPath for the object within a reply."""
     id_field: str = "id"
+    """JMESPath for the id within the object."""
     outputs: dict[str, str] = field(default_factory=dict)
+    """A JMESPath expression for each name in the result's `outputs`."""
     secrets: dict[str, str] = field(default_factory=dict)
     """Like `outputs`, for values that are secret."""
 

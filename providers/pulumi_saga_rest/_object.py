@@ -98,6 +98,7 @@ class RestObject(ObjectDefinition):
         return find_object(Endpoints(self, ctx))
 
     def mark_on(self, ctx: Context, result: RestResult) -> str | None:
+        """The mark that the result recorded from `mark_field`. It sends no request."""
         return result.mark
 
     def read(self, ctx: Context, result: RestResult) -> tuple[Self, RestResult] | None:

@@ -19,6 +19,7 @@ class RestSearch:
     path: str | None = None
     """By default, the path of the object's collection."""
     method: str = "GET"
+    """The HTTP method of the request for a page."""
     data: dict[str, Any] | None = None
     """A body, which then carries the paging parameter too."""
     items: str = "@"
@@ -26,9 +27,11 @@ class RestSearch:
     next: str | None = None
     """JMESPath: the URL of the next page or, with `cursor_param`, its cursor."""
     cursor_param: str | None = None
+    """The parameter in which to send the cursor that `next` selects."""
     page_param: str | None = None
     """Counts up from `first_page` until a page is empty."""
     first_page: int = 1
+    """The number from which `page_param` counts."""
     offset_param: str | None = None
     """Counts the items seen until a page is empty."""
     read_each: bool = False

@@ -55,6 +55,8 @@ class Demo:
         self.show("pulumi up", stack.up())
         self.check("the site serves the new snippet", self.serves(BETTER_VCL))
 
+        self.careless_rename()
+
         self.act("Destroy")
         self.show("pulumi destroy", stack.destroy())
         self.check("nothing is left in Fastly", fastly.snapshot() == {})
@@ -81,6 +83,22 @@ class Demo:
         self.show(" ".join(command), run, with_fastly=False)
         named = ("snippet 'requests'", "__main__.py:", "program")
         self.check("it names the snippet, the line and where the fix belongs", all(n in run.output for n in named))
+
+    def careless_rename(self) -> None:
+        stack, fastly = self.stack, self.fastly
+        self.act("A careless rename, which would delete a dictionary of a protected service")
+        stack.pulumi("config", "set-all", "--plaintext=dictionary=redirects", "--plaintext=protect=true")
+        stack.up()
+        before = fastly.snapshot()
+        console.print("The service now has the dictionary `redirects`, and the resource option `protect`.")
+        console.print("$ pulumi config set dictionary redirect_rules", style="bold")
+        stack.configure("dictionary", "redirect_rules")
+        run = stack.pulumi("up", "--yes", ok=False)
+        self.show("pulumi up", run)
+        is_refused = "- dictionary/redirects" in run.output and "the resource is protected" in run.output
+        self.check("the plan shows the deletion, and nothing is changed", is_refused and fastly.snapshot() == before)
+        stack.pulumi("config", "set-all", "--plaintext=dictionary=redirects", "--plaintext=protect=false")
+        stack.up()
 
     def act(self, title: str, vcl: str | None = None) -> None:
         self.acts += 1

@@ -13,7 +13,7 @@ from tools.stack import REPOSITORY
 def test_every_act_holds():
     run = subprocess.run([sys.executable, "-m", "tools.demo"], cwd=REPOSITORY, capture_output=True, text=True)
     assert run.returncode == 0, run.stdout + run.stderr
-    assert run.stdout.count("Checked: ") == 9
+    assert run.stdout.count("Checked: ") == 10
 
 
 def test_it_stops_at_a_claim_that_is_untrue(stack, fastly):

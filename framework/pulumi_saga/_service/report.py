@@ -7,7 +7,7 @@ from pulumi_saga._causes import Diagnosis, WayOut
 from pulumi_saga._codec.values import same
 from pulumi_saga._ledger.ledger import Ledger
 from pulumi_saga._ledger.record import Record, Role
-from pulumi_saga._ledger.steps import abilities_of_record, differing_fields
+from pulumi_saga._ledger.steps import abilities_of_record, differing_fields, result_of
 from pulumi_saga._runner.outcome import FailedJob, Outcome, Reversal, RolledBack
 from pulumi_saga._service.ways_out import ways_out_of
 
@@ -160,7 +160,9 @@ def drift_between(before: list[Record], after: list[Record]) -> list[Drift]:
             if old.role is Role.STEP:
                 drift.append(Drift(old, None))
             continue
-        if differing_fields(old, new) or not same(old.result, new.result):
+        # A result that has only gained a field with its default is stored differently, and loads alike.
+        has_other_result = not same(old.result, new.result) and result_of(old) != result_of(new)
+        if differing_fields(old, new) or has_other_result:
             drift.append(Drift(old, new))
         drift += drift_between(list(old.children), list(new.children))
     known = {record.id for record in before}

@@ -107,9 +107,11 @@ class Service:
             else:
                 plan = previews.quiet_plan(program, ledger)
                 outputs = previews.outputs_of(plan, program)
-            has_other_outputs = _differ(outputs, saved.outputs) or secrecy.has_more_to_protect(
-                ledger, program.secrets, outputs
-            )
+            # An output that the composite has gained since the last update is no change while it is None.
+            gained = {name for name in outputs.keys() - saved.outputs.keys() if from_wire(outputs[name]) is None}
+            outputs = {name: value for name, value in outputs.items() if name not in gained}
+            secrets = program.secrets._replace(outputs=program.secrets.outputs - gained)
+            has_other_outputs = _differ(outputs, saved.outputs) or secrecy.has_more_to_protect(ledger, secrets, outputs)
             return Diff(plan.changes or has_work_left or has_other_settings or has_other_outputs, replaces=[])
 
     def apply(self, saved: Saved | None, desired: Desired) -> Saved:

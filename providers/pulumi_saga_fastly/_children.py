@@ -12,7 +12,9 @@ from pulumi_saga_fastly._child import Child, same_text
 from pulumi_saga_fastly._fields import as_type
 from pulumi_saga_fastly._kinds import KINDS, Kind
 from pulumi_saga_fastly._service import Json
-from pulumi_saga_fastly._version import Version, VersionInfo
+from pulumi_saga_fastly._version import Version, VersionInfo, way_back
+
+Child.__module__ = __name__  # the name that the first release gave it
 
 
 class Domain(Child):
@@ -51,6 +53,12 @@ class Snippet(Child):
     dynamic: bool
 
     def do(self, ctx: Context) -> None:
+        number = ctx.draft(Version).left_behind.get(f"snippet/{self.name}")
+        if number and self.dynamic:
+            ctx.log.warn(
+                f"The dynamic snippet {self.name!r} is created again, with only the content that the program gives it. "
+                f"Version {number} still has the old one. {way_back(number)}"
+            )
         self.put(ctx)
 
     def update(self, ctx: Context, old: Self, result: None) -> None:

@@ -4,13 +4,13 @@ import re
 from typing import Self
 
 from pulumi_saga import Context, ProgramError, RefusedError
-from pulumi_saga._causes import DELETE_NOT_ALLOWED
+from pulumi_saga._causes import ARGUMENT_NEEDED, DELETE_NOT_ALLOWED
 from pulumi_saga._errors import with_cause
 from pulumi_saga_fastly._api import Fastly
 from pulumi_saga_fastly._child import Child
 from pulumi_saga_fastly._kinds import KINDS
 from pulumi_saga_fastly._service import Json
-from pulumi_saga_fastly._version import Version
+from pulumi_saga_fastly._version import Version, VersionInfo, way_back
 
 
 class Container(Child):
@@ -34,13 +34,28 @@ class Container(Child):
     def can_update(self, held: Self) -> bool:
         return held == self
 
+    def put(self, ctx: Context) -> None:
+        draft = ctx.draft(Version)
+        number = draft.left_behind.get(f"{self.kind.key}/{self.name}")
+        if number and not self.force_destroy and not self.held_in(ctx, draft):
+            old = VersionInfo(draft.service, number).children(ctx, self.kind.path).get(self.name)
+            if old and (why := self._data_in(ctx, draft.service, old)):
+                message = (
+                    f"The {self.kind.key} {self.name!r} of version {number} {why}, but a version that was activated "
+                    f"outside Pulumi lacks it, and a new one would be empty. {way_back(number)} "
+                    f"To go on with an empty one, give it force_destroy=True in {self.kind.argument}."
+                )
+                raise with_cause(ARGUMENT_NEEDED, RefusedError(message))
+        super().put(ctx)
+
     def delete(self, ctx: Context) -> None:
         draft = ctx.draft(Version)
         held = draft.children(ctx, self.kind.path)[self.name]
         if not self.force_destroy and (why := self._data_in(ctx, draft.service, held)):
             message = (
-                f"The {self.kind.key} {self.name!r} {why}, so it is not removed. Keep it in {self.kind.argument} with "
-                "force_destroy=True and run `pulumi up`, and then make this change."
+                f"The {self.kind.key} {self.name!r} {why}, so it is not removed. To keep it, declare it in "
+                f"{self.kind.argument} as it is. To lose its data, declare it there with force_destroy=True, "
+                "run `pulumi up`, and then make this change."
             )
             raise with_cause(DELETE_NOT_ALLOWED, RefusedError(message))
         super().delete(ctx)

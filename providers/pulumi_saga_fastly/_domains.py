@@ -4,9 +4,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Self
 
-from pulumi_saga import Context, Found, RefusedError, Step
+from pulumi_saga import Context, Found, Probe, RefusedError, Step
+from pulumi_saga._causes import DELETE_NOT_ALLOWED
+from pulumi_saga._errors import with_cause
 from pulumi_saga_fastly._api import Fastly, FastlyError
-from pulumi_saga_fastly._service import Json, details, recorded, write
+from pulumi_saga_fastly._service import Json, active_version, details, recorded, write
+from pulumi_saga_fastly._version import VersionInfo
 
 _PATH = ("domain-management", "v1", "domains")
 
@@ -93,6 +96,29 @@ class VersionlessDomain(Step[str]):
             return None
         other = details(ctx, link)
         return str(other["name"]) if other else None
+
+
+class DomainCheck(Probe[None]):
+    """With `activate=False`, a name that moves to `domains` would lose its link while only a draft has the name."""
+
+    service: str
+    classic_only: list[str]
+
+    def do(self, ctx: Context) -> None:
+        own = ctx.results(VersionlessDomain)
+        active = active_version(ctx, self.service) if own else None
+        if active is None:
+            return
+        served = VersionInfo(self.service, active).children(ctx, ("domain",))
+        for domain in listed_domains(ctx, service_id=self.service):
+            name = domain["fqdn"]
+            if domain["id"] in own and name in self.classic_only and name not in served:
+                message = (
+                    f"Deleting the versionless domain {name} would take the site down, because the active version "
+                    f"{active} does not have that name in domains. Make this move with activate=True, or leave the "
+                    "name in versionless_domains too until the new version is active."
+                )
+                raise with_cause(DELETE_NOT_ALLOWED, RefusedError(message))
 
 
 def listed_domains(ctx: Context, **query: str) -> Iterator[Json]:

@@ -9,7 +9,7 @@ from pulumi_saga_fastly._child import same_text
 from pulumi_saga_fastly._children import snippet_removed
 from pulumi_saga_fastly._kinds import KINDS
 from pulumi_saga_fastly._service import active_version, existing, staged_version, write
-from pulumi_saga_fastly._version import VersionInfo, newest_version, own_versions
+from pulumi_saga_fastly._version import Version, VersionInfo, newest_version, overtaken, own_versions
 
 
 class Overwrite(Step[None]):
@@ -66,18 +66,27 @@ class Activation(Overwrite):
 
     def read(self, ctx: Context, result: None) -> tuple[Self, None]:
         held = self.held(ctx)
-        # Being displaced by a later version of ours is not drift, and a rollback of that one will undo it.
+        return self if self._is_superseded(ctx, held) else held, None
+
+    def _is_superseded(self, ctx: Context, held: Self) -> bool:
+        """Being displaced by a later version of this resource is not drift, and a rollback of that one undoes it."""
         later_is_active = held.active is not None and held.active > self.version
-        if later_is_active and held.active in own_versions(ctx, self.service):
-            return self, None
-        return held, None
+        return later_is_active and held.active in own_versions(ctx, self.service)
+
+    def _refuse_to_take_back(self, ctx: Context, active: int) -> None:
+        for version in ctx.results(Version):
+            if version == VersionInfo(self.service, self.version) and version.lacks(active):
+                raise overtaken(self.version, active)
 
     def put(self, ctx: Context, held: Self) -> None:
         if ctx.rolling_back and held.active != self.version:
-            ctx.log.warn(f"Version {self.version} is not the active one, so the rollback activates nothing.")
+            if not self._is_superseded(ctx, held):
+                ctx.log.warn(f"Version {self.version} is not the active one, so the rollback activates nothing.")
         elif self.active is None:
             VersionInfo(self.service, self.version).write(ctx, "PUT", "deactivate")
         else:
+            if held.active is not None and not ctx.rolling_back:
+                self._refuse_to_take_back(ctx, held.active)
             reply = VersionInfo(self.service, self.active).write(ctx, "PUT", "activate")
             if ctx.rolling_back:
                 ctx.log.info(f"Version {self.active} is active again.")
@@ -93,7 +102,8 @@ class Staging(Activation):
 
     def put(self, ctx: Context, held: Self) -> None:
         if ctx.rolling_back and held.active != self.version:
-            ctx.log.warn(f"Version {self.version} is not the staged one, so the rollback stages nothing.")
+            if not self._is_superseded(ctx, held):
+                ctx.log.warn(f"Version {self.version} is not the staged one, so the rollback stages nothing.")
         elif self.active is None:
             VersionInfo(self.service, self.version).write(ctx, "PUT", "deactivate", "staging")
         else:

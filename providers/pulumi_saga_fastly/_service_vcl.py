@@ -9,7 +9,7 @@ from pulumi_saga_fastly import _children, _declared, _live, _products, _prune
 from pulumi_saga_fastly._args import ServiceVclArgs
 from pulumi_saga_fastly._attributes import ArgumentsAsOutputs
 from pulumi_saga_fastly._child import Child
-from pulumi_saga_fastly._domains import VersionlessDomain
+from pulumi_saga_fastly._domains import DomainCheck, VersionlessDomain
 from pulumi_saga_fastly._entries import AclEntries, DictionaryItems
 from pulumi_saga_fastly._import import arguments_of
 from pulumi_saga_fastly._service import Protection, Service
@@ -52,6 +52,10 @@ class ServiceVcl(ArgumentsAsOutputs, Composite[ServiceVclArgs], module="fastly",
         _switch_products_on(saga, args, service.id)  # first, since the version may need them
         draft = _write_version(saga, args, service.id, children)
         version = draft.number
+        links_first = draft.links_first is not False  # a preview does not know it of a new version, which always does
+        classic_only = sorted(children["domain"].keys() - versionless.keys())
+        if classic_only and not args.activate and links_first:  # for a version of the first release, it would be a diff
+            saga.step("domain_check", DomainCheck(service=service.id, classic_only=classic_only))
         _write_live_data(saga, args, service.id)  # before validation, which compiles the text of dynamic snippets too
         saga.step("validation", Validation(service=service.id, version=version))
 
@@ -69,7 +73,6 @@ class ServiceVcl(ArgumentsAsOutputs, Composite[ServiceVclArgs], module="fastly",
             for name, domain in versionless.items()
         }
         # A name that moves here from `domains` must be linked while the old version still serves it.
-        links_first = draft.links_first is not False  # a preview does not know it of a new version, which always does
         if links_first:
             saga.each("versionless_domain", links, adopt=args.adopt)
         if args.stage:

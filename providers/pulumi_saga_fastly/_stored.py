@@ -2,6 +2,7 @@
 
 from pulumi_saga_fastly._block import Block, Director, RateLimiter, Vcl
 from pulumi_saga_fastly._containers import Acl, Dictionary
+from pulumi_saga_fastly._domains import DomainCheck
 from pulumi_saga_fastly._entries import AclEntries, DictionaryItems
 from pulumi_saga_fastly._live import BlockIds, Staging
 from pulumi_saga_fastly._products import ImageOptimizerSettings, Product, ProductConfiguration
@@ -16,6 +17,7 @@ _STEPS = (
     Dictionary,
     DictionaryItems,
     Director,
+    DomainCheck,
     ImageOptimizerSettings,
     Product,
     ProductConfiguration,
@@ -31,4 +33,7 @@ def step_named(name: str) -> type:
     for step in _STEPS:
         if step.__name__ == name:
             return step
-    raise AttributeError(f"module {__package__!r} has no attribute {name!r}")
+    raise AttributeError(
+        f"module {__package__!r} has no attribute {name!r}. It has only ServiceVcl and its arguments. Provider, "
+        "outputs, the get_ functions and the other resources stay in pulumi_fastly, so import that package for them."
+    )

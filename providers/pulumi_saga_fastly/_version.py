@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-from pulumi_saga import Context, Draft, Found, Probe, ProgramError, TransientError
-from pulumi_saga._errors import restating
+from pulumi_saga import Context, Draft, Found, Probe, ProgramError, RefusedError, TransientError
+from pulumi_saga._causes import CHANGED_OUTSIDE
+from pulumi_saga._errors import restating, with_cause
 from pulumi_saga_fastly._api import Fastly, FastlyError
 from pulumi_saga_fastly._kinds import KINDS
 from pulumi_saga_fastly._service import (
@@ -28,6 +29,22 @@ class VersionInfo:
     links_first: bool = field(default=False, compare=False)
     """Whether versionless domains are linked before it is activated. The first release did that afterwards, and its
     stacks keep that order until they make a version, since another order would be a diff."""
+    based_on: tuple[int, ...] = field(default=(), compare=False)
+    """The versions that it descends from, back to the one that was active. The first release did not record them."""
+    left_behind: dict[str, int] = field(default_factory=dict, compare=False)
+    """The blocks with data that were lost to a version from outside, as KIND/NAME, and the last version with each."""
+
+    def lacks(self, active: int) -> bool:
+        """Whether activating this version would take back what the active one has changed."""
+        if active == self.number:
+            return False
+        return active not in self.based_on if self.based_on else active > self.number
+
+    def data_blocks(self, ctx: Context) -> list[str]:
+        """KIND/NAME for each block whose data belongs to no version."""
+        blocks = [f"{kind}/{name}" for kind in ("acl", "dictionary") for name in self.children(ctx, (kind,))]
+        snippets = self.children(ctx, ("snippet",))
+        return blocks + [f"snippet/{name}" for name, snippet in snippets.items() if int(snippet["dynamic"])]
 
     def get(self, ctx: Context, *path: str) -> Any:
         with self._allowing_for_clone_lag(ctx):
@@ -102,7 +119,7 @@ class Version(Draft[VersionInfo]):
         if info and info.adopted:
             in_use = self._numbered(version_in_use(ctx, self.service))
             is_complete = vars(self).get("_is_complete")
-            return in_use if is_complete and is_complete(ctx, in_use) else self._clone(ctx, in_use.number)
+            return in_use if is_complete and is_complete(ctx, in_use) else self._clone(ctx, in_use)
         # An interrupted create may have left anything in version 1.
         blank = write(ctx, self.service, "POST", "service", self.service, "version")
         return self._numbered(blank["number"])
@@ -113,11 +130,16 @@ class Version(Draft[VersionInfo]):
     def fork(self, ctx: Context, result: VersionInfo) -> VersionInfo:
         source = self._current(ctx, result)
         if source != result:
+            if self._may_await_activation(ctx, result):
+                raise overtaken(result.number, source.number)  # a clone of either would lack the other's changes
             ctx.log.warn(
                 f"Version {source.number} was activated outside Pulumi, and this update starts from it. "
                 "Run `pulumi refresh` and `pulumi up` to bring the rest of it in line with the program."
             )
-        return self._clone(ctx, source.number)
+            _warn_of_lost_data(ctx, source)
+        elif source.left_behind:
+            source = replace(source, left_behind=_missing_from(ctx, source, source.left_behind))
+        return self._clone(ctx, source)
 
     def read(self, ctx: Context, result: VersionInfo) -> tuple[Self, VersionInfo] | None:
         if not details(ctx, self.service):
@@ -125,10 +147,17 @@ class Version(Draft[VersionInfo]):
         current = self._current(ctx, result)
         if current != result:
             added = ", ".join(self._added(ctx, result, current))
-            warning = f"Version {current.number} was activated outside Pulumi, in place of version {result.number}."
+            warning = (
+                f"Version {current.number} was activated outside Pulumi. "
+                f"The next update starts from it, and not from version {result.number}."
+            )
             if added:
-                warning += f" Without prune, what it adds is left alone until the program declares it: {added}."
+                warning += (
+                    " What it adds is removed if prune=True, and is otherwise left alone until the program "
+                    f"declares it: {added}."
+                )
             ctx.log.warn(warning)
+            _warn_of_lost_data(ctx, current)
         return self, current
 
     def _current(self, ctx: Context, result: VersionInfo) -> VersionInfo:
@@ -136,17 +165,29 @@ class Version(Draft[VersionInfo]):
         active = active_version(ctx, self.service)
         if active is None or active in own_versions(ctx, self.service):
             return result
-        is_staged_ahead = staged_version(ctx, self.service) == result.number and result.number > active
-        if is_staged_ahead or not result.summary(ctx)["locked"]:
-            return result  # it awaits activation
-        return replace(result, number=active)
+        if self._may_await_activation(ctx, result) and not result.lacks(active):
+            return result
+        current = replace(result, number=active, based_on=(active,))
+        had = result.left_behind | dict.fromkeys(result.data_blocks(ctx), result.number)
+        return replace(current, left_behind=_missing_from(ctx, current, had))
+
+    def _may_await_activation(self, ctx: Context, version: VersionInfo) -> bool:
+        return staged_version(ctx, self.service) == version.number or not version.summary(ctx)["locked"]
 
     def _numbered(self, number: int) -> VersionInfo:
         return VersionInfo(self.service, number, links_first=True)
 
-    def _clone(self, ctx: Context, source: int) -> VersionInfo:
-        reply = VersionInfo(self.service, source).write(ctx, "PUT", "clone")
-        clone = self._numbered(reply["number"])
+    def _clone(self, ctx: Context, source: VersionInfo) -> VersionInfo:
+        active = active_version(ctx, self.service)
+        based_on = {source.number}
+        if active != source.number:
+            based_on.update(source.based_on)
+            if active is not None and not source.lacks(active):
+                based_on.add(active)
+        reply = source.write(ctx, "PUT", "clone")
+        clone = replace(
+            self._numbered(reply["number"]), based_on=tuple(sorted(based_on)), left_behind=source.left_behind
+        )
         ctx.cache["cloned", clone] = True
         return clone
 
@@ -167,6 +208,34 @@ class Validation(Probe[None]):
         if verdict.get("status") != "ok":  # a broken version gets a 200 too
             reason = verdict.get("msg") or verdict.get("errors") or "no reason given"
             raise ProgramError(f"Fastly finds version {self.version} invalid: {reason}")
+
+
+def overtaken(version: int, active: int) -> RefusedError:
+    message = (
+        f"Version {active} was activated outside Pulumi, and version {version} lacks its changes. "
+        f"Run `pulumi refresh` and then `pulumi up`, which writes the program to a clone of version {active}."
+    )
+    return with_cause(CHANGED_OUTSIDE, RefusedError(message))
+
+
+def way_back(version: int) -> str:
+    return (
+        f"To get the data back, activate version {version} or a clone of it in Fastly's console, run `pulumi refresh`, "
+        "and then run `pulumi up` with adopt=True."
+    )
+
+
+def _missing_from(ctx: Context, version: VersionInfo, blocks: dict[str, int]) -> dict[str, int]:
+    present = version.data_blocks(ctx) if blocks else []
+    return {block: number for block, number in blocks.items() if block not in present}
+
+
+def _warn_of_lost_data(ctx: Context, version: VersionInfo) -> None:
+    for block, number in version.left_behind.items():
+        ctx.log.warn(
+            f"Version {version.number} lacks {block}, and a new one would not have its data. "
+            f"Version {number} still has it. {way_back(number)}"
+        )
 
 
 def own_versions(ctx: Context, service: str) -> list[int]:

@@ -18,6 +18,7 @@ OTHER_WAY = Quirks(
     search_miss_status=400,
     cert_hostname_checked_at_write=False,
     staging_locks=False,
+    staging_needs_draft=True,
 )
 
 

@@ -37,6 +37,7 @@ def test_what_a_refresh_finds_goes_with_the_next_up(fastly, shop):
     edited = fastly.snapshot()
     shop.refresh()
     said = list(shop.messages)
+    assert "What it adds is removed if prune=True" in said[0]
     assert shop.preview(args)
     assert "Backend(name=hotfix)" in shop.messages[0]
     assert "typed-in-the-console" not in "".join(said + shop.messages)
@@ -63,7 +64,7 @@ def test_a_dictionary_with_items_is_not_pruned_until_it_may_be(fastly, shop):
     id = fastly.console("GET", f"{service_path(fastly)}/version/{number}/dictionary/d")["id"]
     fastly.console("PUT", f"{service_path(fastly)}/dictionary/{id}/item/k", item_value="v")
     shop.refresh()
-    with fails("'d' has items, so it is not removed"):
+    with fails("'d' has items, so it is not removed. To keep it, declare it in dictionaries"):
         shop.up(basic(prune=True))
     shop.up(basic(prune=True, dictionaries=[{"name": "d", "force_destroy": True}]))
     assert serving(fastly)["dictionary"]["d"]["items"] == {"k": "v"}

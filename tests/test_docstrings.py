@@ -21,6 +21,8 @@ MODULES = [
     "pulumi_saga.steps",
     "pulumi_saga.testing",
     "pulumi_saga_aws",
+    "pulumi_saga_fastly",
+    "pulumi_saga_fastly.testing",
     "pulumi_saga_github",
     "pulumi_saga_postgres",
     "pulumi_saga_rest",

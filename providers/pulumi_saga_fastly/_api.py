@@ -62,7 +62,9 @@ class Fastly(Connection[Api]):
     """The API token and address. What is left out comes from stack config or the environment, and is never stored."""
 
     api_key: Arg[Secret[str]] = arg(config="fastly:apiKey", env="FASTLY_API_KEY")
+    """The API token. It needs the `global` scope."""
     base_url: Arg[str] = arg(default="https://api.fastly.com", config="fastly:baseUrl", env="FASTLY_API_URL")
+    """The address of the API."""
 
     def open(self) -> Api:
         api_key, base_url = self.api_key.strip(), self.base_url.strip()

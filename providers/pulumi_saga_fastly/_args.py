@@ -9,7 +9,9 @@ class ServiceVclDomainArgs(Args):
     """A host name that the service answers for."""
 
     name: Arg[str]
+    """The host name."""
     comment: Arg[str] = arg(default="")
+    """A note on the domain."""
 
 
 class ServiceVclBackendArgs(Args, _blocks.BackendFields):
@@ -20,19 +22,26 @@ class ServiceVclSnippetArgs(Args):
     """VCL that belongs to a version."""
 
     name: Arg[str]
+    """Its name among the snippets, dynamic ones included."""
     type: Arg[str]
+    """Where the VCL is placed, such as `recv` or `deliver`."""
     content: Arg[str]
+    """The VCL."""
     priority: Arg[int] = arg(default=100)
+    """Lower numbers are placed first."""
 
 
 class ServiceVclDynamicsnippetArgs(Args):
     """VCL whose text belongs to no version, and goes live as soon as it is written."""
 
     name: Arg[str]
+    """Its name among the snippets, regular ones included."""
     type: Arg[str]
+    """Where the VCL is placed, such as `recv` or `deliver`."""
     content: Arg[str | None] = arg(default=None)
     """Leave it out, or empty, when something else writes the text."""
     priority: Arg[int] = arg(default=100)
+    """Lower numbers are placed first."""
     snippet_id: Arg[str] = arg(default="")
     """Set in the output, and ignored as an argument."""
 
@@ -60,12 +69,19 @@ class ServiceVclSmokeTestArgs(Args):
     """
 
     url: Arg[str]
+    """The URL to request. Redirects are not followed."""
     status: Arg[int] = arg(default=200)
+    """The status that passes."""
     contains: Arg[str] = arg(default="")
+    """Text to find in the first MiB of the body."""
     headers: MapArg[str] = arg(default={})
+    """Headers to send, such as `Host`."""
     delay: Arg[float] = arg(default=30.0)
+    """The seconds to wait before the first attempt."""
     attempts: Arg[int] = arg(default=5)
+    """The most requests to make. One good answer passes."""
     interval: Arg[float] = arg(default=5.0)
+    """The seconds between attempts."""
 
 
 class ServiceVclArgs(Args):
@@ -74,15 +90,24 @@ class ServiceVclArgs(Args):
     name: Arg[str | None] = arg(default=None)
     """By default the resource's name and a random suffix."""
     comment: Arg[str] = arg(default="Managed by Terraform")
+    """A note on the service."""
     version_comment: Arg[str] = arg(default="")
+    """A note on each version that is made."""
 
     backends: ListArg[ServiceVclBackendArgs] = arg(default=[])
+    """The origin servers."""
     conditions: ListArg[ServiceVclConditionArgs] = arg(default=[])
+    """VCL expressions that other blocks refer to by name."""
     domains: ListArg[ServiceVclDomainArgs] = arg(default=[])
+    """The host names that belong to the version."""
     dynamicsnippets: ListArg[ServiceVclDynamicsnippetArgs] = arg(default=[])
+    """VCL whose text belongs to no version."""
     headers: ListArg[ServiceVclHeaderArgs] = arg(default=[])
+    """Rules that change HTTP headers."""
     healthchecks: ListArg[ServiceVclHealthcheckArgs] = arg(default=[])
+    """Requests that test the backends."""
     snippets: ListArg[ServiceVclSnippetArgs] = arg(default=[])
+    """VCL that belongs to the version."""
     versionless_domains: ListArg[ServiceVclDomainArgs] = arg(default=[])
     """Accounts made since September 2025 have these instead of `domains`."""
 
@@ -174,16 +199,22 @@ class ServiceVclArgs(Args):
     """What Image Optimizer does when a request does not say."""
 
     default_host: Arg[str] = arg(default="")
+    """The `Host` header to send to the origins."""
     default_ttl: Arg[int] = arg(default=3600)
+    """For how many seconds a response is cached, unless it says otherwise."""
     http3: Arg[bool] = arg(default=False)
+    """Whether clients are offered HTTP/3."""
     stale_if_error: Arg[bool] = arg(default=False)
+    """Serve a stale object when the origin fails."""
     stale_if_error_ttl: Arg[int] = arg(default=43_200)
+    """For how many seconds such an object may be served."""
 
     activate: Arg[bool] = arg(default=True)
     """With False, a change makes a new version and leaves the active one alone."""
     stage: Arg[bool] = arg(default=False)
     """Put the version in Fastly's staging environment. It is usually given with `activate=False`."""
     smoke_test: Arg[ServiceVclSmokeTestArgs | None] = arg(default=None)
+    """A request after activation. If it fails, the change is rolled back."""
     adopt: Arg[bool] = arg(default=False)
     """Take over an existing service of this name, and those of its objects that are declared here."""
     prune: Arg[bool] = arg(default=False)
@@ -194,3 +225,4 @@ class ServiceVclArgs(Args):
     """Make a destroy deactivate the service and keep it."""
 
     fastly: Arg[Fastly] = arg(default=Fastly())
+    """The API token and address, if they do not come from config or the environment."""

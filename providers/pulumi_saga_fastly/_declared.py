@@ -46,9 +46,9 @@ def taken_by_subclass(cls: type[ServiceVclArgs]) -> set[str]:
     """The arguments that a subclass declares with a meaning of its own, which `ServiceVcl` must not act on."""
     if cls is ServiceVclArgs:
         return set()
-    ours = {field.name: field for field in dataclasses.fields(ServiceVclArgs)}  # type: ignore[arg-type]
+    ours = {field.name: field for field in dataclasses.fields(ServiceVclArgs)}
     taken = set()
-    for field in dataclasses.fields(cls):  # type: ignore[arg-type]
+    for field in dataclasses.fields(cls):
         if ours.get(field.name, field) is field or field.name in _FIRST_ARGUMENTS.split():
             continue
         names_our_class = fields_of(ServiceVclArgs)[field.name].holds_blocks and (

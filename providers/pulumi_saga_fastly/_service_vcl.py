@@ -27,13 +27,17 @@ class ServiceVcl(ArgumentsAsOutputs, Composite[ServiceVclArgs], module="fastly",
     """
 
     id: pulumi.Output[str]
+    """The service's id in Fastly."""
     name: pulumi.Output[str]
+    """The service's name in Fastly."""
     active_version: pulumi.Output[int | None]
+    """The version that is serving, or `None` if none is."""
     cloned_version: pulumi.Output[int]
     """The version that holds the declared configuration, whether or not it is active."""
     staged_version: pulumi.Output[int | None]
     """The version that `stage` has put in the staging environment."""
     dynamic_snippet_ids: pulumi.Output[dict[str, str]]
+    """The ids of the `dynamicsnippets`, by name."""
     acl_ids: pulumi.Output[dict[str, str] | None]
     """By name, if there are any `acls`."""
     dictionary_ids: pulumi.Output[dict[str, str] | None]

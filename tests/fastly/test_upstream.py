@@ -70,3 +70,14 @@ def test_a_type_checker_is_told_of_every_output():
     theirs = {name for name, member in vars(upstream.ServiceVcl).items() if isinstance(member, property)}
     assert theirs - declared <= set(ours.ServiceVcl._annotations)
     assert declared - theirs == OUR_EXTRAS - {"fastly"}
+
+
+@pytest.mark.parametrize("name", ["Provider", "outputs", "ServiceDictionaryItems"])
+def test_a_name_that_stays_upstream_says_so(name):
+    with pytest.raises(AttributeError, match=f"no attribute '{name}'.*stay in pulumi_fastly"):
+        getattr(ours, name)
+
+
+def test_a_block_is_changed_by_replacing_it():
+    block = ours.ServiceVclBackendArgs(name="origin", address="origin.example.com")
+    assert (dataclasses.replace(block, port=8080).port, block.port) == (8080, 80)

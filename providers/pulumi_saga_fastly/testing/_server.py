@@ -18,8 +18,11 @@ class Call:
     """One request to the API. `status` is None when no reply was sent."""
 
     method: str
+    """The HTTP method."""
     path: str
+    """The path that was requested."""
     status: int | None
+    """The status of the reply, or `None` if none was sent."""
 
 
 class FastlyServer(Server):

@@ -44,6 +44,7 @@ class FastlySimulator:
         self.close()
 
     def close(self) -> None:
+        """Stop the server."""
         self._server.close()
 
     def reset(self) -> None:
@@ -61,6 +62,7 @@ class FastlySimulator:
         return key
 
     def revoke_token(self, key: str) -> None:
+        """Have every later call with this token refused."""
         del self._server.tokens[key]
 
     def limit_writes(self, count: int, *, seconds: float = 3600) -> None:

@@ -8,6 +8,7 @@ from pulumi_saga._causes import ARGUMENT_NEEDED, DELETE_NOT_ALLOWED
 from pulumi_saga._errors import with_cause
 from pulumi_saga_fastly._api import Fastly
 from pulumi_saga_fastly._child import Child
+from pulumi_saga_fastly._entries import AclEntries, DictionaryItems
 from pulumi_saga_fastly._kinds import KINDS
 from pulumi_saga_fastly._service import Json
 from pulumi_saga_fastly._version import Version, VersionInfo, way_back
@@ -39,7 +40,7 @@ class Container(Child):
         number = draft.left_behind.get(f"{self.kind.key}/{self.name}")
         if number and not self.force_destroy and not self.held_in(ctx, draft):
             old = VersionInfo(draft.service, number).children(ctx, self.kind.path).get(self.name)
-            if old and (why := self._data_in(ctx, draft.service, old)):
+            if old and (why := self._undeclared_data_in(ctx, draft.service, old)):
                 message = (
                     f"The {self.kind.key} {self.name!r} of version {number} {why}, but a version that was activated "
                     f"outside Pulumi lacks it, and a new one would be empty. {way_back(number)} "
@@ -53,12 +54,20 @@ class Container(Child):
         held = draft.children(ctx, self.kind.path)[self.name]
         if not self.force_destroy and (why := self._data_in(ctx, draft.service, held)):
             message = (
-                f"The {self.kind.key} {self.name!r} {why}, so it is not removed. To keep it, declare it in "
-                f"{self.kind.argument} as it is. To lose its data, declare it there with force_destroy=True, "
-                "run `pulumi up`, and then make this change."
+                f"The {self.kind.key} {self.name!r} {why}, so it is not removed. Keep it in {self.kind.argument} with "
+                "force_destroy=True and run `pulumi up`, and then make this change. Or, to keep it and its data, "
+                f"declare it in {self.kind.argument} as it is."
             )
             raise with_cause(DELETE_NOT_ALLOWED, RefusedError(message))
         super().delete(ctx)
+
+    def _undeclared_data_in(self, ctx: Context, service: str, held: Json) -> str | None:
+        """What the program declares is written again, and so is no loss."""
+        why = self._data_in(ctx, service, held)
+        if why is None or held.get("write_only"):
+            return why
+        step = DictionaryItems if self.kind.key == "dictionary" else AclEntries
+        return why if step(service=service, name=self.name, entries={}).has_undeclared(ctx, held["id"]) else None
 
     def _data_in(self, ctx: Context, service: str, held: Json) -> str | None:
         if held.get("write_only"):

@@ -108,8 +108,19 @@ class Entries(Step[Claim]):
         return "service", self.service, self.container, held["id"], self.rows
 
     def _rows(self, ctx: Context) -> dict[str, Json]:
+        return self._rows_at(ctx, self._path(ctx))
+
+    def has_undeclared(self, ctx: Context, id: str) -> bool:
+        """Whether the container of this id holds a key that the resource does not write."""
+        claims = [
+            claim for claim in ctx.results(type(self)) if (claim.service, claim.name) == (self.service, self.name)
+        ]
+        rows = self._rows_at(ctx, ("service", self.service, self.container, id, self.rows))
+        return bool(rows.keys() - {key for claim in claims for key in claim.keys})
+
+    def _rows_at(self, ctx: Context, path: tuple[str, ...] | None) -> dict[str, Json]:
         rows: dict[str, Json] = {}
-        if path := self._path(ctx):
+        if path:
             for number in itertools.count(1):
                 page = ctx.client(Fastly).get(*path, page=number, per_page=_PAGE)
                 rows |= {self.key_of(row): row for row in page}

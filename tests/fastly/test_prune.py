@@ -64,7 +64,7 @@ def test_a_dictionary_with_items_is_not_pruned_until_it_may_be(fastly, shop):
     id = fastly.console("GET", f"{service_path(fastly)}/version/{number}/dictionary/d")["id"]
     fastly.console("PUT", f"{service_path(fastly)}/dictionary/{id}/item/k", item_value="v")
     shop.refresh()
-    with fails("'d' has items, so it is not removed. To keep it, declare it in dictionaries"):
+    with fails("'d' has items, so it is not removed.*to keep it and its data, declare it in dictionaries"):
         shop.up(basic(prune=True))
     shop.up(basic(prune=True, dictionaries=[{"name": "d", "force_destroy": True}]))
     assert serving(fastly)["dictionary"]["d"]["items"] == {"k": "v"}

@@ -247,7 +247,10 @@ def test_a_get_can_be_repeated_and_holds_nothing(stack, disk, program):
     assert "is managed by urn:pulumi:dev::project::acme:index:Mailbox::owner" in output
     assert "If this is a `get`, leave the owner as it is" in output
 
-    program(f"{get}\nMailbox('adopter', boxName='a', adopt=True)")
+    # In this order, since a `get` that came second would see the owner.
+    program(
+        "got = Mailbox('get', Options(id='a'))\nMailbox('adopter', Options(depends_on=[got]), boxName='a', adopt=True)"
+    )
     stack.up()
     program(get.replace("'a'", "'take-over:a'"))  # an adopted object has no mark, so nothing is certain
     stack.up()

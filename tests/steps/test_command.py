@@ -183,7 +183,7 @@ def test_a_refresh_sees_that_it_is_gone(resource):
         ("exit 1", "NoSuchThing", False),
         ("echo NoSuchThing >&2; exit 2", "NoSuchThing", False),
         ("exit 2", None, False),
-        ("kill -HUP $$", None, False),
+        ("kill -TERM $$", None, False),
         ("no-such-program", None, False),
     ],
 )

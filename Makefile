@@ -2,22 +2,27 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
+IN_PARALLEL := -n auto --maxprocesses 8 --dist worksteal
+PYTEST := $(BIN)/pytest $(IN_PARALLEL)
 COVERED := coverage-journal coverage-ledger coverage-runner coverage-service
 
-.PHONY: demo test test-kills test-on lint bench setup second-python $(COVERED)
+.PHONY: demo test test-long coverage test-kills test-on lint bench setup second-python $(COVERED)
 
 demo: setup
 	$(BIN)/python -m tools.demo
 
+# Between them, these two run every test. tests/conftest.py says which are long.
 test: setup
-ifdef COVERAGE
+	$(PYTEST) --part=usual $(ARGS)
+
+test-long: setup
+	$(PYTEST) --part=long $(ARGS)
+
+coverage: setup
 	$(BIN)/coverage erase
-	$(BIN)/coverage run -m pytest -n auto --maxprocesses 8 $(ARGS)
+	$(MAKE) --no-print-directory --keep-going test test-long PYTEST='$(BIN)/coverage run -m pytest $(IN_PARALLEL)'
 	$(BIN)/coverage combine --quiet
 	@$(MAKE) --no-print-directory --keep-going $(COVERED)
-else
-	$(BIN)/pytest -n auto --maxprocesses 8 $(ARGS)
-endif
 
 # One report for each folder, so that a well-tested one cannot make up for another.
 $(COVERED): coverage-%:
@@ -25,7 +30,7 @@ $(COVERED): coverage-%:
 
 # Every kill point on the real engine; `make test` runs a sample.
 test-kills: setup
-	SAGA_ALL_KILLS=1 $(BIN)/pytest -n auto --maxprocesses 8 tests/engine/test_kills.py $(ARGS)
+	SAGA_ALL_KILLS=1 $(PYTEST) tests/engine/test_kills.py $(ARGS)
 
 # The quick tests of the core on another Python: make test-on OTHER=python3.14
 test-on: $(READY)

@@ -6,6 +6,13 @@ from hypothesis import HealthCheck, Phase, settings
 from pulumi_saga._codec import secrets
 from tools.stack import Stack
 
+LONG = (
+    "tests/engine/test_kills.py",
+    "tests/languages/",
+    "tests/postgres/test_rotating_login.py",
+    "tests/releases/",
+)
+
 settings.register_profile(
     "seeded",
     phases=[Phase.explicit, Phase.generate],
@@ -45,8 +52,23 @@ def stack(tmp_path):
     stack.close()
 
 
+def pytest_addoption(parser):
+    parser.addoption("--part", choices=["usual", "long"], help="The tests of `make test`, or of `make test-long`.")
+
+
+def is_long(item):
+    """The providers' sweeps, the kill matrices, other languages and releases, and the contract suite's second host."""
+    is_of_a_provider = item.path.parent.name != "core"
+    on_the_plugin = hasattr(item, "callspec") and item.callspec.params.get("host") == "plugin"
+    return on_the_plugin or item.nodeid.startswith(LONG) or (is_of_a_provider and "sweep" in item.nodeid)
+
+
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
     for item in items:
         if "stack" in item.fixturenames:
             item.add_marker("engine")
+    if part := config.getoption("part"):
+        others = [item for item in items if is_long(item) != (part == "long")]
+        config.hook.pytest_deselected(items=others)
+        items[:] = [item for item in items if is_long(item) == (part == "long")]

@@ -1,9 +1,5 @@
 """A fault and a kill at every step of a service that has every kind of block."""
 
-import os
-
-import pytest
-
 from fastly_blocks import LIMITER, LOGGING, PRODUCTS, every_kind, logs, vcl
 from fastly_programs import config
 from pulumi_saga.testing import sweep
@@ -30,6 +26,5 @@ def test_with_every_class_of_step(fastly):
     assert swept(fastly, first, second) > 300
 
 
-@pytest.mark.skipif(not os.environ.get("LONG_SWEEPS"), reason="takes minutes: set LONG_SWEEPS=1")
 def test_with_all_28_kinds_of_logging_too(fastly):
     assert swept(fastly, every_kind()) > 300

@@ -326,7 +326,9 @@ class Service:
         if preview and not journal.had_creates():
             return None  # and the backend need not be looked up
         about = self._about("create", desired.organization)
-        name = renames.interrupted_create(journal, about, desired.aliases, self.stack_id, self.host.log, preview=preview)
+        name = renames.interrupted_create(
+            journal, about, desired.aliases, self.stack_id, self.host.log, preview=preview
+        )
         if name and self.is_in_state(name.revision):
             journal.remove(name)  # it made the resource that is now being replaced
             return None

@@ -37,9 +37,7 @@ else:  # a type checker that saw `__getattr__` would take any name for one of ou
     def __getattr__(name: str) -> type:
         if name not in _COMPOSITES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        for composite, module in _COMPOSITES.items():
-            globals()[composite] = getattr(importlib.import_module(f"{__name__}.{module}"), composite)
-        return globals()[name]
+        return getattr(importlib.import_module(f"{__name__}.{_COMPOSITES[name]}"), name)
 
     def __dir__() -> list[str]:
         return sorted({*globals(), *__all__})

@@ -25,7 +25,7 @@ def complete_notifications(monkeypatch):
     def parse_and_validate(response):
         """The reference of PutBucketNotificationConfiguration: each destination must let the bucket send to it."""
         configuration = parse(response)
-        if response.headers.get("x-amz-skip-destination-validation") == "true":
+        if response.headers.get("x-amz-skip-destination-validation") in ("true", "True"):  # older boto3 sends "True"
             return configuration
         for kind in "Queue", "Topic", "CloudFunction":
             for entry in configuration.get(f"{kind}Configuration", ()):

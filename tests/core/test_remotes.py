@@ -105,6 +105,59 @@ def test_a_move_makes_only_that_connections_steps_again_and_deletes_last(site, d
     assert not estate.names("three")
 
 
+class OneServerArgs(Args):
+    server: Arg[Cluster]
+
+
+class OneServer(Composite[OneServerArgs]):
+    body = None
+
+    @classmethod
+    def steps(cls, saga, args):
+        saga.step("db", Thing(name="db"))
+        OneServer.body(saga)
+
+
+class Local:
+    """For a step whose object is on no connection's remote."""
+
+    def objects(self, ctx, hook, label):
+        return estate.servers["local"]
+
+
+class LocalThing(Local, Thing):
+    pass
+
+
+class LocalPut(Local, Put):
+    pass
+
+
+def adopt_inside_a_temporary_step(saga):
+    with saga.temporary("gate", LocalThing(name="gate")) as inside:
+        inside.step("file", LocalThing(name="file"), adopt=True)
+
+
+@pytest.mark.parametrize(
+    ("body", "convert"),
+    [
+        (adopt_inside_a_temporary_step, lambda resource: None),
+        (lambda saga: saga.step("file", LocalPut(name="file")), as_format_1),
+    ],
+)
+def test_a_move_keeps_an_object_that_was_never_shown_to_be_on_the_old_remote(site, monkeypatch, body, convert):
+    monkeypatch.setattr(OneServer, "body", body)
+    estate.plant("file", host="local")
+    resource = Harness(OneServer)
+    resource.up(server=Cluster(host="two"))
+    convert(resource)
+    resource.up(server=Cluster(host="three"))
+    assert (estate.kept("local"), estate.names("two"), estate.names("three")) == ({"file"}, set(), {"db"})
+    assert any("file is not deleted" in message for message in resource.messages)
+    resource.destroy()
+    assert (estate.names("local"), estate.names("three")) == (set(), set())
+
+
 def test_a_move_takes_children_and_drafts_along(site):
     def body(saga):
         saga.step("folder", Thing(name="folder", on="second"))

@@ -110,10 +110,13 @@ def doubts_about(departure: Departure, ledger: Ledger) -> list[str]:
         children = ", with what is within it," if record.id in parents else ""
         what = f"{record.key} is not deleted: {one_line(describe(step_of(record)), 150)}{children} is forgotten"
         if fate is Fate.NOT_SEEN:
-            warnings.append(
+            warning = (
                 f"{what}, since the objects on the old remote and on the new one may be the same object. If they are "
-                "two, remove the old one by hand. A connection with `fingerprint` can tell remotes apart."
+                "two, remove the old one by hand."
             )
+            if not all(remote.fingerprint for remote in ledger.left_remotes_of(record)):
+                warning += " A connection with `fingerprint` can tell remotes apart."
+            warnings.append(warning)
             continue
         hold = departure.holds[record.id]
         was_just_taken_over = hold.is_certain and hold.holder.id in ledger.recent and record.id not in parents

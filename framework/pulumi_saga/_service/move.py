@@ -181,7 +181,11 @@ class Move:
                 self._pin_like_parent(record)
                 continue
             here, used = self._on("old", lambda: self._sight(record, by_result=True))  # noqa: B023
-            if record.remotes_guessed and not self._settle_guess(record, here, used):
+            if record.remotes_guessed and here is Sight.UNKNOWN and not used:
+                self._require_one_guess(record)
+                has_unreadable = True
+                continue  # it may use no connection at all, and then the step reaches the same object again
+            if record.remotes_guessed and not self._settle_guess(record, used):
                 continue
             only_this_remote = set(self._ledger.records[id].remotes.values()) == {self._old_id}
             is_apart = here in _PRESENT and there is Sight.ABSENT
@@ -211,16 +215,14 @@ class Move:
         bound = Lookups(caller).bind(record)
         return _look(caller, bound, record, by_result=by_result), bound.used_remotes
 
-    def _settle_guess(self, record: Record, sight: Sight, used: dict[str, str]) -> bool:
-        """For a record of format 1. Returns whether it uses the old remote."""
-        could_look = sight is not Sight.UNKNOWN
-        if could_look and self._old_id not in used.values():
-            self._does_not_move(record, used)
-            return False
-        if not could_look and len(set(record.remotes.values())) > 1:
-            raise self._stop(f"It is not recorded which connection {record.key} uses, and it has no find or read.")
-        self._ledger.put(record._replace(remotes=used or record.remotes, remotes_guessed=False))
-        return True
+    def _require_one_guess(self, record: Record) -> None:
+        if len(set(record.remotes.values())) > 1:
+            raise self._stop(f"It is not recorded which connection {record.key} uses, and it cannot be looked up.")
+
+    def _settle_guess(self, record: Record, used: dict[str, str]) -> bool:
+        """By the remotes that a look has asked for. Returns whether it uses the old one."""
+        self._ledger.put(record._replace(remotes=used, remotes_guessed=False))
+        return self._old_id in used.values()
 
     def _does_not_move(self, record: Record, used: dict[str, str]) -> None:
         if record.remotes_guessed:

@@ -28,7 +28,7 @@ coverage: setup
 $(COVERED): coverage-%:
 	$(BIN)/coverage report --include='framework/pulumi_saga/_$*/*'
 
-# Every kill point on the real engine; `make test` runs a sample.
+# Every kill point on the real engine; `make test-long` runs a sample.
 test-kills: setup
 	SAGA_ALL_KILLS=1 $(PYTEST) tests/engine/test_kills.py $(ARGS)
 

@@ -8,7 +8,7 @@ import pytest
 
 from pulumi_saga import Found, RefusedError, Retry, Step, TransientError, UncertainError
 from pulumi_saga.testing import Harness, OperationError
-from world import Bare, Findable, Thing, Things, things, world
+from world import Bare, Findable, Script, Thing, Things, things, world
 
 SEEN = []
 
@@ -397,3 +397,26 @@ def test_a_retry_after_beyond_the_deadline_fails_at_once_and_says_when():
     with pytest.raises(OperationError, match=r"Run again after \d{4}-.* UTC"):
         resource.up(things("a", "b"))
     assert (resource.waited, world.objects) == (0, {})
+
+
+class Unmarked(Bare):
+    def find(self, ctx):
+        return Found(world.objects[self.name]["id"]) if self.name in world.objects else None
+
+
+def test_a_restored_object_with_no_mark_leaves_nothing_to_update(monkeypatch):
+    def page(value):
+        return lambda saga: saga.step("page", Unmarked(name="page", value=value))
+
+    def failing(saga):
+        page("2")(saga)
+        saga.step("orphan", Bare(name="orphan", parent="missing"))
+
+    resource = Harness(Script)
+    monkeypatch.setattr(Script, "body", page("1"))
+    resource.up()
+    monkeypatch.setattr(Script, "body", failing)
+    with pytest.raises(OperationError, match=r"everything is as it was\.\n"):
+        resource.up()
+    monkeypatch.setattr(Script, "body", page("1"))
+    assert (resource.preview(), world.values()) == (False, {"page": "1"})

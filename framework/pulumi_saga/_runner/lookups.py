@@ -213,6 +213,8 @@ class Lookups:
             return record._replace(marked=False)
         if found is None and self._caller.just_written(bound):
             return record
+        if found and found.ours is None:
+            return record  # the step does not tell, so there is nothing new to store
         if found and found.ours:
             return record._replace(
                 marked=True, origin=Origin.MADE if record.origin is Origin.UNKNOWN else record.origin

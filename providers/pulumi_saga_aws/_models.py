@@ -30,8 +30,8 @@ def loader() -> Any:
     try:
         import boto3  # noqa: F401
         from botocore.loaders import create_loader
-    except ImportError:
-        raise ProgramError("boto3 is not installed. Install pulumi-saga[aws].") from None
+    except ImportError as error:
+        raise ProgramError("boto3 is not installed. Install pulumi-saga[aws].") from error
     return create_loader(os.environ.get("AWS_DATA_PATH"))
 
 

@@ -2,7 +2,11 @@
 
 from typing import Any, Literal, Self
 
-import psycopg
+try:
+    import psycopg
+except ModuleNotFoundError as error:
+    error.add_note("Install pulumi-saga[postgres].")
+    raise
 
 from pulumi_saga import Arg, Connection, ProgramError, Secret, arg
 from pulumi_saga_postgres._errors import not_connected

@@ -44,5 +44,26 @@ def test_a_composite_that_needs_aws_says_what_to_install(github):
         except OperationError as error:
             print(error)
     """
-    assert "boto3 is not installed. Install pulumi-saga[aws]." in run(github, code)
+    report = run(github, code)
+    assert "boto3 is not installed. Install pulumi-saga[aws]." in report
+    assert "The fix belongs in the environment" in report
     assert github.writes == []
+
+
+def test_another_missing_package_is_named_with_its_extra(github):
+    code = """
+        sys.modules["httpx"] = sys.modules["psycopg"] = None
+        from github_composites import Variable
+
+        try:
+            Harness(Variable, config=config).up(repository="acme/site", name="REGION")
+        except OperationError as error:
+            print(error)
+        try:
+            import pulumi_saga_postgres
+        except ImportError as error:
+            print(*error.__notes__)
+    """
+    printed = run(github, code)
+    assert "httpx is missing. It comes with pulumi-saga's extra fastly, github or rest." in printed
+    assert "Install pulumi-saga[postgres]." in printed

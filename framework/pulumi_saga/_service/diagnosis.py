@@ -19,6 +19,14 @@ _FRAMES = re.compile(r'^([ |]*)File "[^\n]*(?:\n\1  [^\n]*)*|^[ \t]+at \S[^\n]*'
 _CREDENTIALS = re.compile(
     r"(?i)\b40[13]\b|unauthori[sz]ed|forbidden|AccessDenied|ClientTokenId|ExpiredToken|authentication"
 )
+# The packages of the shipped providers, and the extras that install each.
+_EXTRAS = {
+    "boto3": "aws",
+    "botocore": "aws",
+    "httpx": "fastly, github or rest",
+    "jmespath": "aws or rest",
+    "nacl": "github",
+}
 _compiled = functools.cache(re.compile)  # there are nearly more signs than `re` keeps
 
 
@@ -39,6 +47,9 @@ def for_a_step(advice: str) -> str:
 def _of_error(error: BaseException, *, existing: bool) -> Diagnosis:
     vague = None
     for link in chain_of(error):
+        if isinstance(link, ModuleNotFoundError) and link.name in _EXTRAS:
+            evidence = f"The package {link.name} is missing. It comes with pulumi-saga's extra {_EXTRAS[link.name]}."
+            return Diagnosis("environment", evidence, "Install it, then run `pulumi up`.")
         if isinstance(link, SagaError) and link._saga_cause:
             if not link._saga_cause.vague:
                 return _carried(link, link._saga_cause)

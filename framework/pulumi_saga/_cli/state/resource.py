@@ -15,7 +15,7 @@ from pulumi_saga._codec.wire import is_secret
 from pulumi_saga._dynamic import folders
 from pulumi_saga._dynamic.composite import definition_of
 from pulumi_saga._dynamic.properties import LEDGER, META, Meta, desired_in, folders_in, saved_in
-from pulumi_saga._errors import ProgramError
+from pulumi_saga._errors import ProgramError, SagaError
 from pulumi_saga._ledger.formats import ledger_text, load_ledger
 from pulumi_saga._ledger.labels import every_record
 from pulumi_saga._ledger.ledger import Ledger
@@ -91,7 +91,8 @@ def chosen_resource(composites: list[Resource], name: str) -> Resource:
     if found:
         raise choice.unclear(name, "resources", [each.label for each in found])
     known = [each.urn if name.startswith("urn:") else each.label for each in composites]
-    raise choice.unknown(name, "The stack has no composite", known)
+    error = choice.unknown(name, "The stack has no composite", known)
+    raise SagaError(f"{error} If its first create was interrupted, `pulumi-saga recover` shows it.")
 
 
 def usable(record: Record) -> Record | None:

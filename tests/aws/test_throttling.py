@@ -6,6 +6,7 @@ from aws_composites import Steps, step
 from moto_server import aws_error
 from pulumi_saga.testing import Harness, OperationError
 from pulumi_saga_aws import AwsCall, Call, IamUser
+from servers import need
 
 USER = [step(IamUser, name="ci")]
 
@@ -91,6 +92,8 @@ def test_an_error_that_the_model_calls_retryable(moto):
     def call(action, **parameters):
         return Call(service="dynamodb", action=action, parameters={"TableName": "settings", **parameters})
 
+    errors = moto.client("dynamodb").meta.service_model.error_shapes
+    need(any("retryable" in error.metadata for error in errors), "needs a newer botocore, whose model has the trait")
     moto.client("dynamodb").create_table(
         TableName="settings",
         KeySchema=[{"AttributeName": "key", "KeyType": "HASH"}],

@@ -22,6 +22,9 @@ def copy_of(backend):
     # EC2 starts with a catalogue of images that would take most of the time, so copies share it.
     catalogue = [*getattr(backend, "amis", {}).values(), *getattr(backend, "snapshots", {}).values()]
     shared = {id(item): item for item in catalogue if getattr(item, "owner_id", None) != backend.account_id}
+    # A KMS key's material never changes, and older versions of cryptography cannot copy it.
+    if type(backend).__name__ == "KmsBackend":
+        shared |= {id(key.private_key): key.private_key for key in backend.keys.values()}
     return copy.deepcopy(backend, shared)
 
 

@@ -38,7 +38,7 @@ class Fate(enum.Enum):
     NOT_SEEN = enum.auto()
     """It is on a remote that was left, and nothing showed that it is not the very object on the new one."""
     NO_LONGER_PRUNED = enum.auto()
-    """It is a stray, and either the program no longer has the listing that found it, or a new step may be it."""
+    """It is a stray, and either the listing that found it has changed or gone, or a new step may be it."""
     NO_UNDO = enum.auto()
 
     @property

@@ -154,9 +154,13 @@ def _are_apart(leaving: Clues, holder: Clues, *, parent_is_held: bool) -> bool:
     """Whether something shows them to be two objects."""
     left = leaving.ledger.left_remotes_of(leaving.record)
     if left and holder.urn is None and not holder.ledger.left_remotes_of(holder.record):
-        return all(leaving.record.id in remote.seen for remote in left)
+        # `seen` speaks only of the new remote, and another connection may still lead to the old one.
+        theirs = holder.ledger.remotes_of(holder.record)
+        has_followed = not {remote.path for remote in left}.isdisjoint(remote.path for remote in theirs)
+        if has_followed and relation_of(left, theirs) is not Relation.SAME:
+            return all(leaving.record.id in remote.seen for remote in left)
     relation = _relation(leaving, holder)
-    if relation is Relation.DIFFERENT:
+    if relation is Relation.DIFFERENT and not _may_use_no_remote(leaving.record, holder.record):
         return True
     # A locator may hold the address as it was spelled, so one that differs counts only on the very same remote.
     if relation is Relation.SAME and leaving.record.locator and holder.record.locator:
@@ -184,7 +188,12 @@ def _may_be_one(kind: str, leaving: Clues, holder: Clues) -> bool:
         return False  # both were declared side by side, as two objects
 
     # Two resources can hold one object for any length of time, so this needs better evidence.
-    if kind == "key" or not _are_related(leaving.cls, holder.cls) or _relation(leaving, holder) is not Relation.SAME:
+    if kind == "key" or not _are_related(leaving.cls, holder.cls):
+        return False
+    is_stray = leaving.record.role is Role.STRAY  # it was never ours, so a doubt is enough
+    if not (
+        is_stray or _relation(leaving, holder) is Relation.SAME or _may_use_no_remote(leaving.record, holder.record)
+    ):
         return False
     origins = {leaving.record.origin, holder.record.origin}
     if kind == "result":
@@ -196,6 +205,13 @@ def _may_be_one(kind: str, leaving: Clues, holder: Clues) -> bool:
 
 def _relation(one: Clues, other: Clues) -> Relation:
     return relation_of(one.ledger.remotes_of(one.record), other.ledger.remotes_of(other.record))
+
+
+def _may_use_no_remote(*records: Record) -> bool:
+    """An adoption or a listing that asked for no client leaves its remotes guessed, as format 1 does."""
+    if any(record.remotes and not record.remotes_guessed for record in records):
+        return False
+    return any(not record.remotes or record.origin is Origin.ADOPTED for record in records)
 
 
 def _are_related(one: type, other: type) -> bool:

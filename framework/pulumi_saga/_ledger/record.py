@@ -33,7 +33,7 @@ class Origin(enum.Enum):
     MADE = "made"
     ADOPTED = "adopted"
     BLIND = "blind"
-    """By an idempotent `do` with no `find`, which may have overwritten it."""
+    """By an idempotent `do` with no `find`, which may have overwritten it, or under a name that an old record has."""
     UNKNOWN = "unknown"
     """Format 1 did not say."""
 

@@ -233,8 +233,15 @@ class Matcher:
         # A delete has no program, so there the last one's word holds.
         listings = self._ledger.records if self._progress.options.is_deleted else self._claiming_keys
         strays = [record for record in unclaimed if record.role is Role.STRAY]
-        no_longer_pruned = {stray.id for stray in strays if stray.source not in listings}
+        no_longer_pruned = {stray.id for stray in strays if stray.source not in listings or self._is_stale(stray)}
         return Circumstances(still_declared=self._still_declared(unclaimed), no_longer_pruned=no_longer_pruned)
+
+    def _is_stale(self, stray: Record) -> bool:
+        """Whether its listing has been renamed, or has moved into or out of a block, since it found the object."""
+        listing = self._ledger.records.get(stray.source or "")
+        if listing is None or listing.group != stray.group:
+            return True
+        return listing.needs != stray.needs and not self._of_draft  # a draft's children follow it
 
     def _still_declared(self, unclaimed: list[Record]) -> set[str]:
         """The ids of those whose object a step names, though under another record."""

@@ -173,7 +173,7 @@ class _Planner:
                 return self._plan_existing(declared, seen, instead_of=new)
             line = seen or line._replace(note=Note.MAY_ADOPT if declared.adopt else Note.NOT_READ)
 
-        if declared.can.idempotent or line.verb is Verb.ADOPT or line.note is Note.MAY_ADOPT:
+        if declared.can.idempotent or line.verb is Verb.ADOPT:  # if it only may adopt, the run may prune them
             for stray in self._matcher.spare_strays(declared):
                 self._ledger.put(stray)
 
@@ -348,7 +348,9 @@ class _Planner:
                 in_doubt[record.id] = in_doubt[record.within]
             elif fate is Fate.STILL_HELD and abilities_of_record(record).undo:
                 hold = departure.holds[record.id]
-                if has_pending(hold.holder.result) and not (hold.by_name and hold.holder.id in self._blind):
+                # In a move, only the run shows which remote the holder is on.
+                is_sure = hold.by_name and hold.holder.id in self._blind and not self._ledger.left_remotes_of(record)
+                if has_pending(hold.holder.result) and not is_sure:
                     in_doubt[record.id] = hold.holder.key
         return in_doubt
 

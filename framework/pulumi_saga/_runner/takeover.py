@@ -67,7 +67,8 @@ class Takeovers:
 
     def by_finding(self, declared: Declared, found: Found[Any] | None, lookups: Lookups) -> Record | None:
         """The record of the very object that the step's `find` has seen, restated."""
-        named = self._matcher.named_by_was(declared)
+        # A record that `was=` gave the step outright is being replaced, so there is nothing to confirm.
+        named = None if self.by_was(declared) else self._matcher.named_by_was(declared)
         if found is None:
             if named:
                 raise _wrong_was(declared, named, "no object has the new name")

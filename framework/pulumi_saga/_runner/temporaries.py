@@ -14,9 +14,11 @@ from functools import partial
 from pulumi_saga._codec.secrets import one_line
 from pulumi_saga._codec.values import same
 from pulumi_saga._errors import ClashError, DeadlineError
+from pulumi_saga._ledger.holders import Clues
 from pulumi_saga._ledger.record import Record, Role, new_token
-from pulumi_saga._ledger.steps import describe, step_of
+from pulumi_saga._ledger.steps import abilities_of_record, describe, step_of
 from pulumi_saga._runner.declarations import identity_of
+from pulumi_saga._runner.guards import holder_name
 from pulumi_saga._runner.jobs import Job, Stop, run_siblings
 from pulumi_saga._runner.transitions import Transitions
 
@@ -212,8 +214,24 @@ class Temporaries:
             return False
         return True
 
+    def _lasting_holder_of(self, opening: Record) -> str | None:
+        """A step with no `find` may have overwritten an object that is to stay."""
+        if opening.locator is None or not abilities_of_record(opening).writes_blind:
+            return None
+        for record in self._ledger.ordered():
+            if record.role is Role.STEP and record.locator == opening.locator:
+                return record.key
+        stack = self._caller.host.stack
+        stack.read_state()
+        hold = stack.hold_on(Clues(opening._replace(role=Role.STEP), self._ledger), parent_is_held=False)
+        return holder_name(hold) if hold and hold.is_certain and hold.holder.role is Role.STEP else None
+
     def _undo(self, opening: Record) -> None:
-        if verified := self._transitions.verify(opening.id):
+        verified = self._transitions.verify(opening.id)
+        if verified and (holder := self._lasting_holder_of(verified)):
+            self._caller.log("warn", one_line(f"{opening.key} is not undone, since {holder} holds the same object."))
+            self._ledger.drop(verified)
+        elif verified:
             self._transitions.delete(verified)
         if turn := self._turns.pop(identity_of(opening), None):
             turn.release()

@@ -6,13 +6,13 @@ from typing import Any
 from pulumi_saga._codec.secrets import one_line
 from pulumi_saga._codec.values import same
 from pulumi_saga._errors import ClashError
-from pulumi_saga._ledger.record import Record, Role
+from pulumi_saga._ledger.record import Origin, Record, Role
 from pulumi_saga._ledger.stack import Stack
 from pulumi_saga._ledger.steps import abilities_of_record, describe, encode_result
 from pulumi_saga._model.step import Found
 from pulumi_saga._runner import guards
 from pulumi_saga._runner.adoption import live_record
-from pulumi_saga._runner.declarations import Declared, Progress
+from pulumi_saga._runner.declarations import Declared, Progress, identity_of
 from pulumi_saga._runner.host import BoundStep
 from pulumi_saga._runner.lookups import with_used_remotes
 from pulumi_saga._runner.match import Action, Matcher
@@ -78,8 +78,23 @@ class Work:
             raise conflict(bound, twin)
         if bound.can.idempotent:
             self._spare_strays(declared)
+        if not bound.can.writes_blind and self._may_take_a_twins_place(declared):
+            record = record._replace(origin=Origin.BLIND)
         self.remember(record.id)
         self.wait(declared, self._transitions.create(record, bound))
+
+    def _may_take_a_twins_place(self, declared: Declared) -> bool:
+        """If a record of the same name has lost its object, its `undo` would hit the one that is about to be made."""
+        twin = self.takeovers.twin_of(declared)
+        if twin is None or identity_of(twin) == declared.identity:
+            return False
+        twin = self._ledger.records[twin.id]
+        if twin.locator and declared.can.locate:
+            return False
+        try:
+            return not self._lookups.is_there(twin)
+        except Exception:
+            return True
 
     def _spare_strays(self, declared: Declared) -> None:
         with self.claiming:

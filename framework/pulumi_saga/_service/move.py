@@ -14,7 +14,7 @@ from pulumi_saga._errors import RemoteError
 from pulumi_saga._ledger.labels import remote_label
 from pulumi_saga._ledger.ledger import Ledger
 from pulumi_saga._ledger.record import Record, State, new_token
-from pulumi_saga._ledger.remote import Remote
+from pulumi_saga._ledger.remote import Relation, Remote, relation_of
 from pulumi_saga._ledger.steps import abilities_of_record, result_of
 from pulumi_saga._runner.calls import Caller
 from pulumi_saga._runner.host import BoundStep, Host
@@ -67,6 +67,7 @@ class Move:
         self._back_to = self._left_remote_at(now)
         self._new_id = self._back_to or ledger.new_remote_id(now.path)
         self._shared_caller = self._new_caller()
+        self._ask_for_a_client: set[str] = set()  # the classes whose looks do, unless they use a cached reply
 
     def decide(self, permission: Permission) -> bool:
         """Returns `True` for a move, and `False` for the same remote. Raises `RemoteError` if it cannot tell."""
@@ -107,8 +108,16 @@ class Move:
         going = {id: sight for id, sight in on_new.items() if id not in staying}
         seen = self._seen_only_on_old(going, fingerprints_differ)
         self._ledger.rewrite(lambda record: self._on_new(record) if record.id in staying else record)
+        self._doubt_earlier_moves()
         self._ledger.remotes[self._old_id] = old._replace(left=True, seen=tuple(seen))
         return True
+
+    def _doubt_earlier_moves(self) -> None:
+        """The new address may be another spelling of a remote that an unfinished move has left."""
+        for id, remote in self._ledger.remotes.items():
+            is_earlier = remote.left and remote.path == self._now.path
+            if is_earlier and relation_of([remote], [self._now]) is not Relation.DIFFERENT:
+                self._ledger.remotes[id] = remote._replace(seen=())
 
     def _was_rebound(self) -> bool:
         expected, identity = self._old.rebound, self._now.identity or {}
@@ -187,6 +196,9 @@ class Move:
                 continue  # it may use no connection at all, and then the step reaches the same object again
             if record.remotes_guessed and not self._settle_guess(record, used):
                 continue
+            if here in _PRESENT and not used and record.step not in self._ask_for_a_client:
+                has_unreadable = True
+                continue  # it was seen without this remote, which its step only asks for something
             only_this_remote = set(self._ledger.records[id].remotes.values()) == {self._old_id}
             is_apart = here in _PRESENT and there is Sight.ABSENT
             is_apart |= here is Sight.OURS and there is Sight.FOREIGN
@@ -211,9 +223,13 @@ class Move:
         if record.needs:
             return Sight.UNKNOWN, {}  # a look would need a temporary object, and nothing may change here
         # Another step's cached reply would hide which remotes this one uses.
-        caller = self._new_caller() if record.remotes_guessed else self._shared_caller
+        may_share = not record.remotes_guessed and record.step in self._ask_for_a_client
+        caller = self._shared_caller if may_share else self._new_caller()
         bound = Lookups(caller).bind(record)
-        return _look(caller, bound, record, by_result=by_result), bound.used_remotes
+        sight = _look(caller, bound, record, by_result=by_result)
+        if bound.used_remotes:
+            self._ask_for_a_client.add(record.step)
+        return sight, bound.used_remotes
 
     def _require_one_guess(self, record: Record) -> None:
         if len(set(record.remotes.values())) > 1:

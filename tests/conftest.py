@@ -59,8 +59,9 @@ def pytest_addoption(parser):
 def is_long(item):
     """The providers' sweeps, the kill matrices, other languages and releases, and the contract suite's second host."""
     is_of_a_provider = item.path.parent.name != "core"
+    is_a_sweep = "sweep" in item.nodeid or "survives_every_fault" in item.nodeid
     on_the_plugin = hasattr(item, "callspec") and item.callspec.params.get("host") == "plugin"
-    return on_the_plugin or item.nodeid.startswith(LONG) or (is_of_a_provider and "sweep" in item.nodeid)
+    return on_the_plugin or item.nodeid.startswith(LONG) or (is_of_a_provider and is_a_sweep)
 
 
 @pytest.hookimpl(tryfirst=True)

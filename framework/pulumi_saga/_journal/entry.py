@@ -76,7 +76,8 @@ class Entry:
         assert self.about
         with self.ledger.lock:
             needed = self._edits_taken + len(self.ledger.edits)
-        with self._while_open():
+        with self._lock:
+            self._require_open()
             self._send()
             if self._edits_taken >= needed and not self._snapshot_due:
                 return
@@ -104,7 +105,8 @@ class Entry:
             self.append([])  # its last word is then no longer "replied"
 
     def append(self, data: Json) -> None:
-        with self._while_open():
+        with self._lock:
+            self._require_open()
             self._unsent = self._cipher.seal(self._length, data)
             self._send()
 
@@ -118,12 +120,9 @@ class Entry:
         with self._lock:
             self._closed = True
 
-    @contextlib.contextmanager
-    def _while_open(self) -> Iterator[None]:
-        with self._lock:
-            if self._closed:
-                raise Abandoned  # a thread that outlived its run
-            yield
+    def _require_open(self) -> None:
+        if self._closed:
+            raise Abandoned  # a thread that outlived its run
 
     def _send(self) -> None:
         # A chunk whose write failed is sent again as it was, since it may have arrived.

@@ -8,6 +8,7 @@ from estate import Cluster, Fail, Numbered, PatientUnmarked, Put, Readable, Serv
 from pulumi_saga import Listing, RefusedError
 from pulumi_saga._ledger.stack import Stack
 from pulumi_saga.testing import OperationError
+from state_command import StateCommand
 
 
 def in_one_stack(*resources):
@@ -245,3 +246,108 @@ def test_a_temporary_step_does_not_undo_another_resources_object(site, other_sit
     owner.up()
     other.run(body)
     assert "rule" in estate.kept()
+
+
+@pytest.mark.parametrize("name", ["rule", "Rule"])
+def test_a_destroy_does_not_undo_a_retained_object_as_a_temporary_one(site, name):
+    def body(saga):
+        with saga.temporary("gate", LocatedPut(name=name)) as inside:
+            inside.step("db", Thing(name="db"))
+        saga.step("rule", LocatedPut(name="rule"), retain=True)
+
+    site.deploy(body)
+    site.destroy()
+    assert estate.names() == estate.kept() == {"rule"}
+
+
+# A listing that sees the temporary object that it needs
+
+
+class GuardedByMember(Thing):
+    def undo(self, ctx, result):
+        if "mgate" not in estate.names():
+            raise RefusedError("403: the gate is shut")
+        super().undo(ctx, result)
+
+
+def test_a_temporary_object_is_not_pruned_from_the_set_that_it_opens(site):
+    def body(saga):
+        with saga.temporary("gate", GuardedByMember(name="mgate")) as inside:
+            inside.each("set", {}, prune=Members(kind="GuardedByMember"))
+
+    site.deploy(body)
+    estate.plant("m9")
+    site.refresh()
+    site.up()
+    assert estate.names() == set()
+    site.refresh()
+    assert not site.preview()
+
+
+# The state commands and pruning
+
+
+@pytest.fixture
+def state(site, monkeypatch, tmp_path):
+    return StateCommand(monkeypatch, tmp_path, site)
+
+
+@pytest.mark.parametrize("what", ["set/a", "--connection=first"])
+def test_a_forgotten_object_outlives_a_refresh_and_a_destroy(site, state, what):
+    site.deploy(lambda saga: saga.each("set", {"a": Thing(name="m1")}, protect=True, prune=Members()))
+    said = state("forget", "test", what)
+    site.refresh()
+    site.destroy()
+    assert estate.kept() == {"m1"}
+    assert "Pruning of set stops until the next `pulumi up`" in said
+
+
+def test_pruning_goes_on_with_the_up_after_a_forget(site, state):
+    site.deploy(lambda saga: saga.each("set", {"a": Thing(name="m1")}, adopt=True, prune=Members()))
+    estate.plant("m9")
+    state("forget", "test", "set/a")
+    site.up()
+    site.refresh()
+    site.up()
+    assert estate.names() == {"m1"}
+
+
+class Fixed(Thing):
+    delete_first = True
+
+
+def test_a_redo_of_a_set_does_not_replace_a_stray_that_is_then_declared(site, state):
+    def members(*names):
+        steps = {name: Fixed(name=name, value="theirs") for name in names}
+        return lambda saga: saga.each("set", steps, prune=Members(kind="Fixed"))
+
+    site.deploy(members("m1"))
+    estate.plant("m9")
+    site.refresh()
+    state("redo", "test", "set")
+    site.run(members("m1", "m9"))
+    assert estate.kept() == {"m9"}
+
+
+def test_a_redo_of_a_temporary_step_is_refused(site, state):
+    def body(saga):
+        with saga.temporary("gate", Thing(name="gate")) as inside:
+            inside.step("db", Thing(name="db"))
+
+    site.deploy(body)
+    assert "cannot be done again" in state.refused("redo", "test", "gate")
+
+
+# A stray that is declared in order to keep it
+
+
+def test_a_declared_stray_is_not_deleted_to_change_it(site):
+    def members(**steps):
+        return lambda saga: saga.each("set", steps, prune=Members(kind="Fixed"))
+
+    site.deploy(members())
+    estate.plant("m9")
+    site.refresh()
+    with pytest.raises(OperationError, match="it is being adopted"):
+        site.run(members(a=Fixed(name="m9", value="ours")))
+    assert estate.kept() == {"m9"}

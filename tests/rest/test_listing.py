@@ -258,13 +258,14 @@ def test_a_stray_with_no_update_is_adopted_by_way_of_keep(api, things):
     assert list(api.things) == ["1"]
 
 
-def test_a_stray_that_a_step_recreated_is_not_made_again_without_its_data(api, things):
+def test_a_stray_is_not_deleted_for_a_step_with_recreate(api, things):
     things.declare()
     api.add(name="x", size=1)
     things.refresh()
-    with pytest.raises(OperationError, match="cannot be made again"):
-        things.declare(thing("x", {"size": 2}, recreate=True), fail=True)
-    assert not api.things
+    with pytest.raises(OperationError, match="it is being adopted"):
+        things.declare(thing("x", {"size": 2}, recreate=True))
+    assert api.held() == [{"name": "x", "size": 1}]
+    things.declare()
     things.declare(thing("x", {"size": 2}, recreate=True))
     assert api.held() == [{"name": "x", "size": 2}]
 

@@ -18,13 +18,20 @@ def clean_up(transitions: Transitions, departure: Departure) -> None:
     ledger, outcome = transitions.ledger, transitions.outcome
     for warning in doubts_about(departure, ledger):
         transitions.caller.log("warn", warning)
-    jobs = []
+    jobs, retained = [], []
     for record in reversed(departure.records):
         fate = departure.fates[record.id]
-        if not fate.follows_parent:
+        if fate is Fate.RETAINED:
+            retained.append(record)
+        elif not fate.follows_parent:
             jobs.append((record.id, Job("delete", record, partial(transitions.dispose, record, fate))))
     temporaries = transitions.caller.temporaries
     run_in_order(outcome, reordered(jobs, departure.postponed), temporaries, try_all_siblings=True)
+    if retained:
+        # They are forgotten last, since only its record keeps a temporary step from undoing the same object.
+        temporaries.undo_all_but(())
+        for record in retained:
+            transitions.dispose(record, Fate.RETAINED)
 
     if Fate.DELETED in departure.fates.values():
         # What was adopted or written blind may have been one of those objects, in a way that nothing showed.

@@ -329,10 +329,11 @@ def _require_deletable(record: Record, wanted: Record) -> None:
     # `retain` counts whether it is stored or is being added by this very change.
     record = record._replace(retain=record.retain or wanted.retain)
     fate = fates_of([record], Circumstances())[record.id]
-    if fate in (Fate.DELETED, Fate.NO_UNDO):
+    is_adopted = record.adoption_pending or record.role is Role.STRAY  # declaring a stray adopts it
+    if fate in (Fate.DELETED, Fate.NO_UNDO) and not is_adopted:
         return
     problem = f"{record.key} can change only by being deleted first"
-    if record.adoption_pending:
+    if is_adopted:
         raise ProgramError(
             f"{problem}, but it is being adopted. Adopt it with the fields that it has, then change them."
         )

@@ -35,7 +35,7 @@ class Pruning:
         self._caller = caller
         records = ledger.ordered()
         self._ranks = itertools.count(records[-1].rank + 1)  # last, so that they are deleted first
-        self._ours = OwnObjects(Clues(record, ledger) for record in records if record.role in (Role.STEP, Role.OPENING))
+        self._ours = OwnObjects(Clues(record, ledger) for record in records if record.role is Role.STEP)
         self._members: defaultdict[str | None, list[Record]] = defaultdict(list)  # by group
         self._strays: defaultdict[str | None, list[Record]] = defaultdict(list)  # by listing
         for record in records:
@@ -47,9 +47,12 @@ class Pruning:
     def record_strays(self, listing: Record) -> None:
         strays = []
         seen: set[str] = set()
-        for record in list(_listed(listing, self._lookups, self._caller)):
+        listed = list(_listed(listing, self._lookups, self._caller))
+        # The listing's own call may have made them.
+        temporary = OwnObjects(Clues(opening, self._ledger) for opening in self._ledger.openings())
+        for record in listed:
             clues = Clues(record, self._ledger)
-            alike = self._ours.that_may_be(clues)
+            alike = self._ours.that_may_be(clues) or temporary.that_may_be(clues)
             seen.update(own.id for own in alike)
             if not alike:
                 strays.append(record)

@@ -11,7 +11,7 @@ from pulumi_saga._codec.values import same
 from pulumi_saga._errors import ProgramError, ProtectedError, SagaError
 from pulumi_saga._ledger.labels import every_record, parents_of, remote_label, step_labels
 from pulumi_saga._ledger.ledger import Ledger
-from pulumi_saga._ledger.record import Record
+from pulumi_saga._ledger.record import Record, Role
 from pulumi_saga._ledger.steps import abilities_of_record, upgraded
 from pulumi_saga._runner import guards
 from pulumi_saga._runner.declarations import Progress, ResourceOptions
@@ -21,7 +21,9 @@ from pulumi_saga._service.connections import address_of, remote_at
 
 
 def redo(ledger: Ledger, names: Sequence[str], *, is_protected: bool) -> list[str]:
-    chosen, labels = chosen_steps(ledger, names), step_labels(ledger)
+    chosen, labels = [record for record in chosen_steps(ledger, names) if record.role is Role.STEP], step_labels(ledger)
+    if not chosen:
+        raise SagaError("A temporary step, or an object that is to be pruned, cannot be done again. Name another step.")
     lines = ["The next `pulumi up` does these steps again:"]
     has_update = False
     for record in map(upgraded, chosen):
@@ -99,6 +101,11 @@ def _has_object(record: Record) -> bool:
     return today is None or not abilities_of_record(today).is_probe
 
 
+def _is_for_pruning(record: Record) -> bool:
+    today = usable(record)
+    return record.role is Role.STRAY or (today is not None and abilities_of_record(today).is_listing)
+
+
 def _how_it_is_redone(record: Record, ledger: Ledger, options: ResourceOptions) -> str:
     """Raises for a step that the run would refuse to do again."""
     can = abilities_of_record(record)
@@ -144,6 +151,15 @@ def _forget(ledger: Ledger, chosen: list[Record]) -> list[str]:
                 _refuse_to_expose(record, parent, going.values())
             line += f", which is still removed if {parent} is deleted"
         lines.append(f"{line} (protected)" if record.protect else line)
+    if any(record.role in (Role.STEP, Role.STRAY) and _has_object(record) for record in going.values()):
+        # Otherwise a refresh would list what was just forgotten, and a destroy would then delete it with no plan.
+        pruning = {id: record for id, record in records.items() if _is_for_pruning(record)}
+        going |= pruning
+        if sets := sorted({record.group for record in pruning.values() if record.group}):
+            lines.append(
+                f"Pruning of {', '.join(sets)} stops until the next `pulumi up`. After that, a forgotten object "
+                "that is in such a set is PRUNED like any other. To keep it, declare it, or remove prune= from the set."
+            )
 
     def without_them(record: Record) -> Record:
         return record._replace(children=tuple(child for child in record.children if child.id not in going))

@@ -1,5 +1,6 @@
 """Prints the table of docs/performance.md, and fails if a target is missed."""
 
+import math
 import sys
 from pathlib import Path
 
@@ -57,7 +58,7 @@ def _line(row: Row) -> str:
         target = f"{1 / row.limit:.3g} times faster"
     else:
         ratio = f"{row.ratio:.3g}"
-        target = f"at most {row.limit:.3g}"
+        target = f"at most {row.limit:.3g}" if math.isfinite(row.limit) else "none"
     if row.ratio > row.limit:
         target += " (missed)"
     figures = [f"{row.ours:.3g} {row.unit}", f"{row.theirs:.3g} {row.unit}"]

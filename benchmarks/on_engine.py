@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import math
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -35,6 +36,9 @@ def project(side: str, count: int, **args: object) -> Iterator[Stack]:
         stack.copy(PROGRAMS)
         if side in ("served", "by_schema"):
             stack.add_plugin("bench", SERVE)
+        elif side == "idle":
+            stack.add_plugin("bench", "from idle_plugin import serve\nserve()")
+            side = "by_schema"
         stack.write("__main__.py", f"from {side} import Service\nfor n in range({count}): Service(f's{{n}}', **{args})")
         stack.run("python3", "-m", "compileall", "-q", ".")
         yield stack
@@ -69,12 +73,13 @@ def preview() -> Iterator[Row]:
 
 
 def plugin() -> Iterator[Row]:
-    for side, way in ("served", "with `use`"), ("by_schema", "as from an SDK"):
+    ways = [("served", "with `use`", 1), ("by_schema", "as from an SDK", 1), ("idle", "doing nothing", math.inf)]
+    for side, way, limit in ways:
         for rounds, count in (21, 1), (5, 100):
             ours, theirs = in_turn(rounds, *(functools.partial(up, each, count, steps=5) for each in (side, "plain")))
-            yield Row(f"Plugin, {way}: `up` of {count}", "hand-written", ours, theirs, "s", 1)
+            yield Row(f"Plugin, {way}: `up` of {count}", "hand-written", ours, theirs, "s", limit)
         ours, theirs = previews(5, side, 500, steps=5)
-        yield Row(f"Plugin, {way}: `preview` of 500 unchanged", "hand-written", ours, theirs, "s", 1)
+        yield Row(f"Plugin, {way}: `preview` of 500 unchanged", "hand-written", ours, theirs, "s", limit)
 
 
 def wide() -> Iterator[Row]:

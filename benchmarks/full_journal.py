@@ -33,7 +33,7 @@ def journal_folder() -> Iterator[Row]:
         full.mkdir()
         for name in _names():
             (full / f"{name}.entry").touch()
-        ours, theirs = in_turn(7, *(functools.partial(_preview, stack, str(place)) for place in (full, empty)))
+        ours, theirs = in_turn(15, *(functools.partial(_preview, stack, str(place)) for place in (full, empty)))
         yield Row(f"{WORK} in a folder", "an empty journal", ours, theirs, "s", 1.1)
 
         def count(stack: Stack) -> list[float]:

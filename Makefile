@@ -20,7 +20,7 @@ test-long: setup
 
 coverage: setup
 	$(BIN)/coverage erase
-	$(MAKE) --no-print-directory --keep-going test test-long PYTEST='$(BIN)/coverage run -m pytest $(IN_PARALLEL)'
+	$(MAKE) --no-print-directory test PYTEST='$(BIN)/coverage run -m pytest $(IN_PARALLEL)'
 	$(BIN)/coverage combine --quiet
 	@$(MAKE) --no-print-directory --keep-going $(COVERED)
 

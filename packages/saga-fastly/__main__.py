@@ -1,4 +1,4 @@
 from pulumi_saga.plugin import serve
 from pulumi_saga_fastly import ServiceVcl
 
-serve("saga-fastly", "0.1.0", [ServiceVcl])
+serve("saga-fastly", "0.2.0", [ServiceVcl])

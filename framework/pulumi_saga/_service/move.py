@@ -11,6 +11,7 @@ from typing import TypeVar
 from pulumi_saga._codec.secrets import one_line
 from pulumi_saga._codec.values import same
 from pulumi_saga._errors import RemoteError
+from pulumi_saga._ledger.holders import Clues
 from pulumi_saga._ledger.labels import remote_label
 from pulumi_saga._ledger.ledger import Ledger
 from pulumi_saga._ledger.record import Record, State, new_token
@@ -192,8 +193,10 @@ class Move:
             here, used = self._on("old", lambda: self._sight(record, by_result=True))  # noqa: B023
             if record.remotes_guessed and here is Sight.UNKNOWN and not used:
                 self._require_one_guess(record)
-                has_unreadable = True
-                continue  # it may use no connection at all, and then the step reaches the same object again
+                if self._may_be_reached_again(record):
+                    has_unreadable = True
+                    continue
+                used = dict(record.remotes)
             if record.remotes_guessed and not self._settle_guess(record, used):
                 continue
             if here in _PRESENT and not used and record.step not in self._ask_for_a_client:
@@ -234,6 +237,11 @@ class Move:
     def _require_one_guess(self, record: Record) -> None:
         if len(set(record.remotes.values())) > 1:
             raise self._stop(f"It is not recorded which connection {record.key} uses, and it cannot be looked up.")
+
+    def _may_be_reached_again(self, record: Record) -> bool:
+        """If the step uses no connection at all, only a create that gives a new id each time makes another object."""
+        can = abilities_of_record(record)
+        return can.find or can.idempotent or not Clues(record, self._ledger).has_own_id
 
     def _settle_guess(self, record: Record, used: dict[str, str]) -> bool:
         """By the remotes that a look has asked for. Returns whether it uses the old one."""

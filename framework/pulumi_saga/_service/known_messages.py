@@ -344,7 +344,7 @@ RULES = (
     Rule("unknown", "A call that the program makes failed",
          (r"(?:[Ii]nvoke|invocation) of \S+ (?:failed|returned an error)", r"\b(?:FileNotFound|OS|Timeout|URL)Error\b",
           r"\b(?:HTTP\w*|Client|Connection)Error\b"),
-         "Check that the file or address on the traceback's last line exists, and can be reached from here."),
+         "Check that what the traceback's last line looks up or opens exists, and can be reached from here."),
     Rule("program", "The program raised an exception",
          (r"failed with an unhandled exception", r"\bUnhandled exception[:.] ", r"\bprogram failed: "),
          "Fix the line that the traceback ends on, then run `pulumi preview`."),

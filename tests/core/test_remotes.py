@@ -133,6 +133,11 @@ class LocalPut(Local, Put):
     pass
 
 
+class LocalOverwrite(LocalPut):
+    idempotent = False
+    delete_first = True
+
+
 def adopt_inside_a_temporary_step(saga):
     with saga.temporary("gate", LocalThing(name="gate")) as inside:
         inside.step("file", LocalThing(name="file"), adopt=True)
@@ -143,6 +148,7 @@ def adopt_inside_a_temporary_step(saga):
     [
         (adopt_inside_a_temporary_step, lambda resource: None),
         (lambda saga: saga.step("file", LocalPut(name="file")), as_format_1),
+        (lambda saga: saga.step("file", LocalOverwrite(name="file")), as_format_1),
     ],
 )
 def test_a_move_keeps_an_object_that_was_never_shown_to_be_on_the_old_remote(site, monkeypatch, body, convert):

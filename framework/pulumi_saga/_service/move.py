@@ -239,9 +239,11 @@ class Move:
             raise self._stop(f"It is not recorded which connection {record.key} uses, and it cannot be looked up.")
 
     def _may_be_reached_again(self, record: Record) -> bool:
-        """If the step uses no connection at all, only a create that gives a new id each time makes another object."""
+        """Whether a step that uses no connection at all could get its old object again, and nothing would show it."""
         can = abilities_of_record(record)
-        return can.find or can.idempotent or not Clues(record, self._ledger).has_own_id
+        if can.writes_blind:
+            return False  # its `do` shows which remotes it uses, and the cleanup then sees that it holds the object
+        return can.find or not Clues(record, self._ledger).has_own_id
 
     def _settle_guess(self, record: Record, used: dict[str, str]) -> bool:
         """By the remotes that a look has asked for. Returns whether it uses the old one."""

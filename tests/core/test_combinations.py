@@ -4,7 +4,20 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from estate import Cluster, Fail, Numbered, PatientUnmarked, Put, Readable, Server, Thing, Unmarked, estate
+from estate import (
+    Cluster,
+    Fail,
+    Local,
+    LocalThing,
+    Numbered,
+    PatientUnmarked,
+    Put,
+    Readable,
+    Server,
+    Thing,
+    Unmarked,
+    estate,
+)
 from pulumi_saga import Listing, RefusedError
 from pulumi_saga._ledger.stack import Stack
 from pulumi_saga.testing import OperationError
@@ -16,15 +29,6 @@ def in_one_stack(*resources):
     stack.stored = lambda: [ledger for each in resources for ledger in each._stored_ledgers()]
     for each in resources:
         each._shared_stack = stack
-
-
-class Local:
-    def objects(self, ctx, hook, label):
-        return estate.servers["local"]
-
-
-class LocalThing(Local, Thing):
-    pass
 
 
 class Guarded(Thing):

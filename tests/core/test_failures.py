@@ -8,7 +8,7 @@ import pytest
 
 from pulumi_saga import Found, RefusedError, Retry, Step, TransientError, UncertainError
 from pulumi_saga.testing import Harness, OperationError
-from world import Bare, Findable, Script, Thing, Things, things, world
+from world import Bare, Findable, Thing, Things, things, world
 
 SEEN = []
 
@@ -404,7 +404,7 @@ class Unmarked(Bare):
         return Found(world.objects[self.name]["id"]) if self.name in world.objects else None
 
 
-def test_a_restored_object_with_no_mark_leaves_nothing_to_update(monkeypatch):
+def test_a_restored_object_with_no_mark_leaves_nothing_to_update(script):
     def page(value):
         return lambda saga: saga.step("page", Unmarked(name="page", value=value))
 
@@ -412,11 +412,8 @@ def test_a_restored_object_with_no_mark_leaves_nothing_to_update(monkeypatch):
         page("2")(saga)
         saga.step("orphan", Bare(name="orphan", parent="missing"))
 
-    resource = Harness(Script)
-    monkeypatch.setattr(Script, "body", page("1"))
-    resource.up()
-    monkeypatch.setattr(Script, "body", failing)
+    script.run(page("1"))
     with pytest.raises(OperationError, match=r"everything is as it was\.\n"):
-        resource.up()
-    monkeypatch.setattr(Script, "body", page("1"))
-    assert (resource.preview(), world.values()) == (False, {"page": "1"})
+        script.run(failing)
+    script.plan(page("1"))
+    assert (script.preview(), world.values()) == (False, {"page": "1"})

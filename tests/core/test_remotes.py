@@ -10,6 +10,8 @@ from estate import (
     Database,
     Edition,
     Fail,
+    Local,
+    LocalThing,
     Numbered,
     Page,
     Production,
@@ -116,17 +118,6 @@ class OneServer(Composite[OneServerArgs]):
     def steps(cls, saga, args):
         saga.step("db", Thing(name="db"))
         OneServer.body(saga)
-
-
-class Local:
-    """For a step whose object is on no connection's remote."""
-
-    def objects(self, ctx, hook, label):
-        return estate.servers["local"]
-
-
-class LocalThing(Local, Thing):
-    pass
 
 
 class LocalPut(Local, Put):

@@ -1,20 +1,13 @@
 """What format 2 stored must open, whole, in every release. Never regenerate these samples."""
 
-import json
-import shutil
-from pathlib import Path
-
 import pytest
 
 from format_sample_2 import SecondSample
 from pulumi_saga import RefusedError
-from pulumi_saga._journal.folder import Folder
-from pulumi_saga._journal.journal import Journal
-from pulumi_saga.testing import Harness, OperationError
-from pulumi_saga.testing._harness import EngineState
+from pulumi_saga.testing import OperationError
+from stored_samples import opened
 from world import world
 
-HERE = Path(__file__).parent
 SERVER = {"host": "old", "password": "sample password"}
 ARGS = {"value": "2", "extra": True, "server": SERVER}
 BEFORE_THE_UPDATE = dict.fromkeys(
@@ -22,22 +15,10 @@ BEFORE_THE_UPDATE = dict.fromkeys(
 ) | {"changed": "1", "borrowed": "theirs"}
 
 
-def opened(name, journal):
-    sample = json.loads((HERE / f"{name}.json").read_text())
-    world.reset()
-    world.objects = sample["remote"]
-    resource = Harness(SecondSample)
-    resource._state = EngineState(sample["id"], sample["outputs"])
-    resource._journal = Journal(Folder(journal), "sample key")
-    if "entry" in sample:
-        shutil.copy(HERE / f"{name}.entry", journal / f"{sample['entry']}.entry")
-    return resource
-
-
 @pytest.fixture(params=["ledger-2", "journal-2"])
 def resource(request, tmp_path):
     """In the middle of an update from value 1 to 2, with its gate open: stuck in its rollback, or killed."""
-    return opened(request.param, tmp_path)
+    return opened(SecondSample, request.param, tmp_path)
 
 
 def writes_but_the_gates():
@@ -65,7 +46,7 @@ def test_its_protection_holds(resource):
 
 
 def test_an_unfinished_move_ends_and_a_redo_is_sent(tmp_path):
-    resource = opened("ledger-2-moving", tmp_path)
+    resource = opened(SecondSample, "ledger-2-moving", tmp_path)
     resource.up(ARGS | {"server": SERVER | {"host": "new"}})
     assert writes_but_the_gates() == ["do upsert", "undo old:hosted"]
     assert {"new:hosted", "borrowed"} <= world.objects.keys()

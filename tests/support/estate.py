@@ -149,6 +149,17 @@ class Thing(Readable):
         return held and Found(None, ours=held["mark"] == ctx.idempotency_key)
 
 
+class Local:
+    """For a step whose object is on no connection's remote."""
+
+    def objects(self, ctx, hook, label):
+        return estate.servers["local"]
+
+
+class LocalThing(Local, Thing):
+    pass
+
+
 class Unmarked(Thing):
     def find(self, ctx):
         return super().find(ctx) and Found(None)
